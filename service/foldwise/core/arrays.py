@@ -1,0 +1,68 @@
+"""Array types and the weighted reductions that the core shares.
+
+Where `weights` may have leading axes, each of its rows is one weighting of the same data.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.signedinteger[Any]]
+Flags = NDArray[np.bool_]
+
+# Sums of weights that differ by less than this share are equal but for rounding.
+ROUNDING = 1e-12
+
+
+def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
+    """NaN where the denominator is zero."""
+    with np.errstate(all="ignore"):
+        return np.where(np.equal(denominator, 0), np.nan, np.divide(numerator, denominator))
+
+
+def bin_sums(bins: Ints, weights: Floats, size: int) -> Floats:
+    rows = weights.reshape(int(np.prod(weights.shape[:-1])), len(bins))
+    sums = np.empty((len(rows), size))
+    for index, row in enumerate(rows):
+        sums[index] = np.bincount(bins, row, size)
+    return sums.reshape(*weights.shape[:-1], size)
+
+
+def weighted_sum(values: Floats, weights: Floats) -> Floats:
+    # Not BLAS, whose bits vary with its number of threads.
+    return np.asarray(np.einsum("...i,i->...", weights, values))
+
+
+def weighted_mean(values: Floats, weights: Floats) -> float:
+    # Taken about one of the values, which keeps the digits of large, close numbers.
+    origin = values[0]
+    return float(origin + np.sum((values - origin) * weights) / np.sum(weights))
+
+
+def median_of_sorted(ascending: Floats, weights: Floats) -> Floats:
+    """The median that repeating each value by its weight would give."""
+    running = np.cumsum(weights, axis=-1)
+    half = running[..., -1:] / 2
+    lower = np.argmax(running >= half * (1 - ROUNDING), axis=-1)
+    upper = np.argmax(running > half * (1 + ROUNDING), axis=-1)
+    return np.asarray(ascending[lower] / 2 + ascending[upper] / 2)
+
+
+def weighted_median(values: Floats, weights: Floats) -> float:
+    order = np.argsort(values)
+    return float(median_of_sorted(values[order], weights[order]))
+
+
+def sum_of_others(values: Floats) -> Floats:
+    """For each entry of the last axis, the sum of the rest: exactly zero where they all are."""
+    others = np.zeros_like(values)
+    others[..., 1:] += np.cumsum(values[..., :-1], axis=-1)
+    others[..., :-1] += np.cumsum(values[..., :0:-1], axis=-1)[..., ::-1]
+    return others
+
+
+def finite_or_none(value: ArrayLike) -> float | None:
+    number = float(np.asarray(value))
+    return number if np.isfinite(number) else None

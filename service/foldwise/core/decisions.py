@@ -1,0 +1,59 @@
+"""From probabilities to classes: by the likeliest, by a threshold or by the least expected loss."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from foldwise.core.arrays import ROUNDING, Floats, Ints
+from foldwise.core.classes import ClassSet
+from foldwise.core.labels import sort_labels
+
+DEFAULT_THRESHOLD = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Costs:
+    """`matrix[actual, predicted]`, plus each row's own amount in some of its cells."""
+
+    matrix: Floats
+    amounts: dict[tuple[int, int], Floats] = field(default_factory=dict)
+
+    def take(self, rows: Ints) -> "Costs":
+        return Costs(self.matrix, {cell: amounts[rows] for cell, amounts in self.amounts.items()})
+
+    def incurred(self, actual: Ints, predicted: Ints) -> Floats:
+        costs = self.matrix[actual, predicted]
+        for (truth, decision), amounts in self.amounts.items():
+            costs += np.where((actual == truth) & (predicted == decision), amounts, 0)
+        return costs
+
+    def expected(self, probabilities: Floats) -> Floats:
+        """The loss that each row's probabilities foresee for each decision."""
+        losses: Floats = np.einsum("ia,ap->ip", probabilities, self.matrix)
+        for (truth, decision), amounts in self.amounts.items():
+            losses[:, decision] += probabilities[:, truth] * amounts
+        return losses
+
+
+def threshold_in_force(classes: ClassSet, threshold: float | None, has_costs: bool) -> float | None:
+    if threshold is None and not has_costs and len(classes.labels) == 2:
+        return DEFAULT_THRESHOLD
+    return threshold
+
+
+def decide_by_threshold(scores: Floats, positive: int, threshold: float) -> Ints:
+    return np.where(scores > threshold, positive, 1 - positive)
+
+
+def decide(probabilities: Floats, classes: ClassSet, threshold: float | None, costs: Costs | None) -> Ints:
+    threshold = threshold_in_force(classes, threshold, costs is not None)
+    if threshold is not None:
+        assert classes.positive is not None
+        return decide_by_threshold(probabilities[:, classes.positive], classes.positive, threshold)
+    losses = -probabilities if costs is None else costs.expected(probabilities)
+    # A tie goes by name, not by the order of `labels`, and never to the positive class.
+    by_name = [classes.labels.index(label) for label in sort_labels(classes.labels)]
+    preference = np.array(sorted(by_name, key=lambda index: index == classes.positive))
+    least = losses.min(axis=1, keepdims=True)
+    tied = losses <= least + ROUNDING * np.abs(least)
+    return np.asarray(preference[np.argmax(tied[:, preference], axis=1)])

@@ -1,0 +1,83 @@
+"""Compiles numba kernels on first use, through a cache that several processes can share.
+
+numba's own cache is corrupted by processes that compile at once, and does not notice a change in a
+function that a kernel calls. So compiling happens under a file lock, in a folder named by the hash of
+every kernel's source. Kernels live in files named `*kernels.py`.
+"""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, cast
+
+import numba
+from filelock import FileLock
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# Kernels release the interpreter's lock, so a task process can end with its parent in mid-kernel.
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
+_loaders: list[Callable[[], object]] = []
+
+
+def kernel(signature: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """A compiled function that Python calls."""
+
+    def decorate(function: Callable[P, R]) -> Callable[P, R]:
+        @cache
+        def load() -> Callable[P, R]:
+            folder = _cache_folder()
+            with FileLock(folder / "compile.lock"):
+                numba.config.CACHE_DIR = str(folder)
+                return cast(Callable[P, R], numba.njit(signature, cache=True, **_OPTIONS)(function))
+
+        @wraps(function)
+        def call(*args: P.args, **kwargs: P.kwargs) -> R:
+            return load()(*args, **kwargs)
+
+        _loaders.append(load)
+        return call
+
+    return decorate
+
+
+def kernel_part(function: Callable[P, R]) -> Callable[P, R]:
+    """A function that only kernels call; it is compiled and cached as part of them."""
+    return cast(Callable[P, R], numba.njit(**_OPTIONS)(function))
+
+
+def load_kernels() -> None:
+    """Compile or load every kernel imported so far."""
+    for load in _loaders:
+        load()
+
+
+def read_only(element: str, dimensions: int = 1) -> str:
+    """The signature of a contiguous array that a kernel does not write, so any such array will do."""
+    return f"Array({element}, {dimensions}, 'C', readonly=True)"
+
+
+@cache
+def _cache_folder() -> Path:
+    digest = hashlib.sha256(numba.__version__.encode())
+    for source in sorted(Path(__file__).parent.rglob("*kernels.py")):
+        digest.update(source.read_bytes())
+    try:
+        base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        folder = base / "foldwise" / "kernels" / digest.hexdigest()[:16]
+        folder.mkdir(parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            return folder
+    except (OSError, RuntimeError):
+        pass
+    return Path(_private_folder().name)
+
+
+@cache
+def _private_folder() -> "tempfile.TemporaryDirectory[Any]":
+    # The cache holds machine code, so a shared temporary name that others could plant will not do.
+    return tempfile.TemporaryDirectory(prefix="foldwise-kernels-")

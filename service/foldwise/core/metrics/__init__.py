@@ -1,0 +1,1 @@
+"""Every metric, in one catalogue."""

@@ -1,0 +1,115 @@
+"""Areas under the ROC curve, for any number of classes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from foldwise.core.arrays import Floats, Ints, bin_sums, ratio, sum_of_others
+from foldwise.core.metrics.metric import UNIT, Metric, UndefinedError
+from foldwise.core.metrics.ranking import NO_SCORES, merged_places, rank_by_steps
+from foldwise.core.predictions import ClassPredictions
+
+
+@dataclass(frozen=True, eq=False)
+class Duels:
+    """`wins[..., i, j]`: the weight of the pairs of a row of class i and one of class j that
+    class i's score puts in the right order. A tie is half a win."""
+
+    labels: tuple[str, ...]
+    wins: Floats
+    support: Floats
+
+
+def weight_above(steps: Floats) -> Floats:
+    """At each step down the scores, the weight of the earlier steps and half its own."""
+    return np.cumsum(steps, axis=-1) - steps / 2
+
+
+def summarise_duels(predictions: ClassPredictions) -> Callable[[Floats], Duels]:
+    if not predictions.is_ranked:
+        raise UndefinedError(NO_SCORES)
+    if predictions.n_classes == 2:
+        return _two_class_duels(predictions)
+    actual, k = predictions.actual, predictions.n_classes
+    places = [predictions.ranks(label).places for label in range(k)]
+
+    def wins_of(label: int, own_places: Ints, mass: Floats) -> Floats:
+        own = actual == label
+        steps = bin_sums(own_places[own], mass[..., own], int(own_places.max()) + 1)
+        return bin_sums(actual, weight_above(steps)[..., own_places] * mass, k)
+
+    def summarise(mass: Floats) -> Duels:
+        wins = np.stack([wins_of(label, places[label], mass) for label in range(k)], axis=-2)
+        return Duels(predictions.classes.labels, wins * (1 - np.eye(k)), bin_sums(actual, mass, k))
+
+    return summarise
+
+
+def _two_class_duels(predictions: ClassPredictions) -> Callable[[Floats], Duels]:
+    """One score orders both classes, so one pass does."""
+    rank = rank_by_steps(predictions, merged_places(predictions))
+    order = [1, 0] if predictions.classes.positive == 1 else [0, 1]
+
+    def summarise(mass: Floats) -> Duels:
+        ranking = rank(mass)
+        wins = (weight_above(ranking.positives) * ranking.negatives).sum(axis=-1)
+        support = np.stack([ranking.positives.sum(axis=-1), ranking.negatives.sum(axis=-1)], axis=-1)
+        return Duels(predictions.classes.labels, wins[..., None, None] * (1 - np.eye(2)), support[..., order])
+
+    return summarise
+
+
+def _hand_till(d: Duels) -> Floats:
+    pairs = d.support[..., :, None] * d.support[..., None, :] * (1 - np.eye(len(d.labels)))
+    return ratio(np.nansum(ratio(d.wins, pairs), axis=(-2, -1)), np.count_nonzero(pairs, axis=(-2, -1)))
+
+
+def _one_against_rest(d: Duels, by_support: bool) -> Floats:
+    areas = ratio(d.wins.sum(axis=-1), d.support * sum_of_others(d.support))
+    shares = np.where(np.isnan(areas), 0, d.support if by_support else 1)
+    return ratio(np.nansum(areas * shares, axis=-1), shares.sum(axis=-1))
+
+
+def _absent_classes(d: Duels) -> list[str]:
+    return [d.labels[index] for index in np.flatnonzero(d.support == 0)]
+
+
+def _has_many_ranked_classes(predictions: ClassPredictions) -> bool:
+    return predictions.is_ranked and predictions.n_classes > 2
+
+
+_metric = partial(
+    Metric[Duels],
+    task="classification",
+    direction="maximize",
+    bounds=UNIT,
+    inputs=("scores",),
+    summariser=summarise_duels,
+    why_undefined=lambda _: "The rows are all of one class, so there is nothing to rank.",
+)
+
+METRICS = (
+    _metric(
+        name="roc_auc",
+        formula="the chance that a positive row outscores a negative one, a tie counting half; "
+        "beyond two classes, its mean over all ordered pairs of classes (Hand and Till)",
+        compute=_hand_till,
+        is_offered=lambda predictions: predictions.is_ranked,
+        left_out=_absent_classes,
+    ),
+    _metric(
+        name="roc_auc_ovr_macro",
+        formula="the mean over classes of the AUC of each against the rest",
+        compute=partial(_one_against_rest, by_support=False),
+        is_offered=_has_many_ranked_classes,
+        left_out=_absent_classes,
+    ),
+    _metric(
+        name="roc_auc_ovr_weighted",
+        formula="the mean over classes of the AUC of each against the rest, weighted by their support",
+        compute=partial(_one_against_rest, by_support=True),
+        is_offered=_has_many_ranked_classes,
+    ),
+)

@@ -1,0 +1,1 @@
+"""Views of a table, and the splits that make them."""

@@ -1,0 +1,58 @@
+"""The one thing that models are fitted on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.labels import Categories
+from foldwise.core.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A view of a table: a fold's training rows, a bootstrap replicate, or all of it.
+
+    Whatever is learnt (means, scales, known levels, thresholds) comes from `rows` alone.
+    `rows` ascend without repeats. `counts` are the copies that resampling made of each, and leaf
+    sizes go by them. `weights` are the user's, and relative. Both are positive.
+    """
+
+    table: Table
+    rows: Ints
+    counts: Ints
+    weights: Floats
+
+    @classmethod
+    def of(cls, table: Table, weights: Floats | None = None) -> "Sample":
+        """Every row of the table once, but for those of weight zero."""
+        weights = np.ones(table.n_rows) if weights is None else weights
+        rows = np.flatnonzero(weights)
+        return cls(table, rows, np.ones(len(rows), dtype=np.int64), weights[rows])
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, positions: Ints) -> "Sample":
+        return Sample(self.table, self.rows[positions], self.counts[positions], self.weights[positions])
+
+    @cached_property
+    def mass(self) -> Floats:
+        """How much each row matters in a fit, on a scale where sums of squares cannot overflow."""
+        return np.asarray(self.counts * np.ldexp(self.weights, 1 - np.frexp(self.weights.max())[1]))
+
+    @property
+    def numbers(self) -> Floats:
+        assert not isinstance(self.table.target, Categories)
+        return self.table.target[self.rows]
+
+    @property
+    def class_codes(self) -> Ints:
+        assert isinstance(self.table.target, Categories)
+        return self.table.target.codes[self.rows]
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        assert isinstance(self.table.target, Categories)
+        return self.table.target.levels
