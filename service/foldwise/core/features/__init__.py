@@ -1,0 +1,1 @@
+"""Encoding, imputation and scaling, learnt from training rows alone."""

@@ -1,0 +1,51 @@
+"""The table of coefficients that linear and logistic fits share."""
+
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+from scipy import special
+
+from foldwise.core.arrays import Flags, finite_or_none
+from foldwise.core.models.protocol import Coefficient
+from foldwise.errors import Notice
+from foldwise.wording import quote_all
+
+COLLINEAR = "The terms before it already determine this one, so it has no effect of its own."
+PENALISED = "A penalised estimate is biased, so it has no standard error."
+
+
+def describe_coefficient(
+    term: str,
+    label: str | None,
+    estimate: float,
+    std_error: float,
+    confidence: float,
+    degrees_of_freedom: float = np.inf,
+) -> Coefficient:
+    if not np.isfinite(estimate) or not np.isfinite(std_error):
+        reason = "The numbers are too large or too small for double precision. Rescale the column."
+        return Coefficient(term, label, finite_or_none(estimate), undefined=reason)
+    if std_error == 0:
+        reason = "The fit is exact, so there is no error to test against."
+        return Coefficient(term, label, estimate, 0.0, undefined=reason)
+    statistic = estimate / std_error
+    reach = float(special.stdtrit(degrees_of_freedom, (1 + confidence) / 2)) * std_error
+    method = "wald" if np.isinf(degrees_of_freedom) else "student_t"
+    p_value = float(2 * special.stdtr(degrees_of_freedom, -abs(statistic)))
+    return Coefficient(
+        term, label, estimate, std_error, statistic, p_value, (estimate - reach, estimate + reach, method)
+    )
+
+
+def warn_of_collinear(terms: Sequence[str], independent: Flags) -> list[Notice]:
+    if independent.all():
+        return []
+    redundant = compress(terms, ~independent)
+    return [
+        Notice(
+            "collinear_features",
+            f"These terms are constant or follow from the terms before them, so they were left out and have "
+            f"no coefficient: {quote_all(redundant)}. `exclude` the columns that repeat others, or set `l2`.",
+        )
+    ]

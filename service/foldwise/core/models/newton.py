@@ -1,0 +1,132 @@
+"""Newton's method for the log loss of two or more classes. The first class is the reference."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
+
+from foldwise.core.arrays import Flags, Floats, Ints
+from foldwise.core.features.design import Design
+
+MAX_STEPS = 100
+# Stop when a step promises less than this share of the lightest row's weight. Separated rows gain
+# one unit of log odds a step, so they end with about this probability of any other class.
+TOLERANCE = 1e-9
+
+
+def softmax(log_odds: Floats) -> tuple[Floats, Floats]:
+    """Probabilities and their logarithms, for rows × all classes but the reference."""
+    scores = np.vstack([np.zeros(len(log_odds)), log_odds.T])
+    scores -= scores.max(axis=0)
+    exponentials = np.exp(scores)
+    totals = exponentials.sum(axis=0)
+    return (exponentials / totals).T, (scores - np.log(totals)).T
+
+
+@dataclass(frozen=True, eq=False)
+class LogLoss:
+    """The total weighted log loss, plus half the quadratic form of `coupling` ⊗ diag(`penalties`).
+
+    Coefficients are terms × classes; vectors and matrices over them run class by class, and cover the
+    `free` terms alone.
+    """
+
+    design: Design
+    classes: Ints
+    n_classes: int
+    mass: Floats
+    free: Flags
+    penalties: Floats
+
+    @property
+    def coupling(self) -> Floats:
+        # Beyond two classes, the penalty is on coefficients about their mean over classes, so that
+        # the choice of the reference changes no prediction.
+        return np.eye(self.n_classes - 1) - (1 / self.n_classes if self.n_classes > 2 else 0)
+
+    def evaluate(self, coefficients: Floats) -> tuple[float, Floats]:
+        probabilities, logs = softmax(self.design.times(coefficients))
+        loss = -np.sum(self.mass * logs[np.arange(len(logs)), self.classes])
+        return float(loss + np.sum(coefficients * self._pull(coefficients)) / 2), probabilities
+
+    def residuals(self, probabilities: Floats) -> Floats:
+        return np.asarray(probabilities[:, 1:] - (self.classes[:, None] == np.arange(1, self.n_classes)))
+
+    def gradient(self, coefficients: Floats, probabilities: Floats) -> Floats:
+        slopes = self.design.transposed_times(self.residuals(probabilities) * self.mass[:, None])
+        return self.flatten(slopes + self._pull(coefficients))
+
+    def information(self, probabilities: Floats, weights: Floats) -> Floats:
+        """The loss's curvature, without the penalty."""
+        return self.block_gram(probabilities[:, 1:], -weights, weights[:, None] * probabilities[:, 1:])
+
+    def block_gram(self, factors: Floats, weights: Floats, diagonal: Floats | None = None) -> Floats:
+        """Block (a, b) is X' diag(weights × factor a × factor b, plus `diagonal` a where a = b) X."""
+        size, n_blocks = int(self.free.sum()), self.n_classes - 1
+        blocks = np.empty((n_blocks, size, n_blocks, size))
+        for a in range(n_blocks):
+            for b in range(a + 1):
+                by_row = weights * factors[:, a] * factors[:, b]
+                if a == b and diagonal is not None:
+                    by_row += diagonal[:, a]
+                blocks[a, :, b] = blocks[b, :, a] = self.design.gram(by_row)[np.ix_(self.free, self.free)]
+        return blocks.reshape(n_blocks * size, n_blocks * size)
+
+    def flatten(self, coefficients: Floats) -> Floats:
+        return coefficients[self.free].T.ravel()
+
+    def unflatten(self, vector: Floats) -> Floats:
+        coefficients = np.zeros((len(self.free), self.n_classes - 1))
+        coefficients[self.free] = vector.reshape(self.n_classes - 1, -1).T
+        return coefficients
+
+    def _pull(self, coefficients: Floats) -> Floats:
+        return self.penalties[:, None] * coefficients @ self.coupling
+
+
+@dataclass(frozen=True, eq=False)
+class NewtonResult:
+    coefficients: Floats
+    probabilities: Floats
+    last_step: Floats
+    losses: list[float]
+    converged: bool
+
+
+def minimise(objective: LogLoss) -> NewtonResult:
+    support = np.bincount(objective.classes, objective.mass)
+    coefficients = np.zeros((objective.design.n_terms, objective.n_classes - 1))
+    coefficients[0] = np.log(support[1:] / support[0])
+    stiffness = np.kron(objective.coupling, np.diag(objective.penalties[objective.free]))
+    tolerance = TOLERANCE * max(objective.mass.min(), 1e-4 * objective.mass.mean())
+    loss, probabilities = objective.evaluate(coefficients)
+    losses, converged, step = [loss], False, np.zeros_like(coefficients)
+    while not converged and len(losses) <= MAX_STEPS:
+        gradient = objective.gradient(coefficients, probabilities)
+        direction = -_solve(objective.information(probabilities, objective.mass) + stiffness, gradient)
+        converged = bool(-gradient @ direction < tolerance)
+        step = objective.unflatten(direction)
+        for share in 0.5 ** np.arange(60):
+            trial_loss, trial_probabilities = objective.evaluate(coefficients + share * step)
+            # Near the end a step gains less than the sum's rounding, and is still right.
+            if trial_loss <= loss * (1 + 1e-13):
+                coefficients, loss, probabilities = (coefficients + share * step, trial_loss, trial_probabilities)
+                losses.append(loss)
+                break
+        else:
+            break
+    total = float(objective.mass.sum())
+    return NewtonResult(coefficients, probabilities, step, [loss / total for loss in losses], converged)
+
+
+def _solve(curvature: Floats, gradient: Floats) -> Floats:
+    """Separation flattens the curvature in some directions; the least damping that factorises is used."""
+    scale = np.sqrt(np.maximum(np.diag(curvature), 1e-150))
+    scaled = curvature / scale / scale[:, None]
+    for damping in 10.0 ** np.arange(-14, 1, 2):
+        try:
+            factor = cho_factor(scaled + damping * np.eye(len(scaled)), check_finite=False)
+        except LinAlgError:
+            continue
+        return np.asarray(cho_solve(factor, gradient / scale, check_finite=False) / scale)
+    return np.asarray(gradient / scale**2 / len(scale))

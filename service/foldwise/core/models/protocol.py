@@ -1,0 +1,104 @@
+"""What every kind of model does."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.predictions import Task
+from foldwise.core.resampling.sample import Sample
+from foldwise.core.table import Features
+from foldwise.errors import Notice
+
+# The request's `model`, defaults filled in.
+Spec = Mapping[str, Any]
+# JSON's values, with numpy arrays allowed among them. A stored model is its state and nothing else.
+State = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What is known of a problem before its features are read."""
+
+    task: Task
+    n_classes: int
+    # For each feature, how many levels it has, or None for a number.
+    levels: Sequence[int | None]
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    """`estimate` is None where the data do not determine it; `undefined` says why anything is None."""
+
+    term: str
+    label: str | None
+    estimate: float | None
+    std_error: float | None = None
+    statistic: float | None = None
+    p_value: float | None = None
+    interval: tuple[float, float, str] | None = None
+    undefined: str | None = None
+
+
+@dataclass(frozen=True)
+class Convergence:
+    converged: bool
+    reason: str
+    losses: list[float]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """What a person can read in a fit."""
+
+    coefficients: list[Coefficient] | None = None
+    importances: dict[str, float] | None = None
+    convergence: Convergence | None = None
+
+
+@dataclass(eq=False, kw_only=True)
+class Model(ABC):
+    """A fitted model. `notices` are the fit's own warnings."""
+
+    kind: ClassVar[str]
+
+    notices: list[Notice] = field(default_factory=list)
+
+    @classmethod
+    @abstractmethod
+    def task_of(cls, spec: Spec) -> Task | None:
+        """The one task that this spec can do, or None if it can do both."""
+
+    @classmethod
+    def settle(cls, spec: Spec, shape: Shape) -> Spec:
+        """The spec with the defaults that depend on the problem. Refuses what cannot be fitted."""
+        return spec
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, sample: Sample, spec: Spec) -> Self: ...
+
+    @classmethod
+    def fit_many(cls, samples: Iterable[Sample], specs: Sequence[Spec]) -> Iterator[list[Self]]:
+        """For each sample, a fit for each spec. A shortcut goes here, and must equal the plain refits."""
+        return ([cls.fit(sample, spec) for spec in specs] for sample in samples)
+
+    @abstractmethod
+    def predict(self, features: Features, rows: Ints) -> Floats:
+        """A number a row, or rows × classes of probabilities. Features and levels bind by name."""
+
+    def warn_of_cells(self, features: Features, rows: Ints) -> list[Notice]:
+        """Of the cells in these rows that the model has to make do with."""
+        return []
+
+    def explain(self, sample: Sample, spec: Spec, positive: int | None, confidence: float) -> Explanation:
+        """Of a fresh fit, given its own sample."""
+        return Explanation()
+
+    @abstractmethod
+    def to_state(self) -> State: ...
+
+    @classmethod
+    @abstractmethod
+    def from_state(cls, state: State) -> Self: ...

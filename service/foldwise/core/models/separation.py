@@ -1,0 +1,70 @@
+"""Finds the directions in which a logistic fit's coefficients run off to infinity.
+
+Under separation some rows' probabilities of some wrong classes go to zero, and the fit keeps
+pushing them there. Those pairs of row and class say nothing about any finite value, so the directions
+that only they constrained are the ones that the data do not determine.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.core.arrays import Flags, Floats
+from foldwise.core.models.newton import LogLoss, NewtonResult
+
+FLAT = 1e-11
+INVOLVED = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Identification:
+    """Bases of the coefficients' space, as columns: the directions that are determined, and the rest."""
+
+    determined: Floats
+    unbounded: Floats
+    scale: Floats
+
+    @property
+    def is_separated(self) -> bool:
+        return self.unbounded.size > 0
+
+    def runs_off(self, combinations: Floats) -> Flags:
+        """For each row, whether that combination of the coefficients has no finite estimate."""
+        scaled = combinations / self.scale
+        return np.asarray(np.abs(scaled @ self.unbounded).sum(axis=1) > INVOLVED * np.abs(scaled).max(axis=1))
+
+    def covariance(self, information: Floats) -> Floats:
+        """Valid for the combinations that do not run off."""
+        basis = self.determined / self.scale[:, None]
+        return np.asarray(basis @ np.linalg.solve(basis.T @ information @ basis, basis.T))
+
+
+def identify(objective: LogLoss, result: NewtonResult) -> Identification:
+    size = int(objective.free.sum()) * (objective.n_classes - 1)
+    vanished = _vanished(objective, result)
+    if objective.penalties.any() or not vanished.any():
+        return Identification(np.eye(size), np.empty((size, 0)), np.ones(size))
+    # Even odds among the classes that remain, and even weights, show the same null space more clearly.
+    remaining = ~vanished / (~vanished).sum(axis=1, keepdims=True)
+    ones = np.ones(len(remaining))
+    lengths = np.sqrt(np.diag(objective.design.gram(ones))[objective.free])
+    scale = np.tile(lengths, objective.n_classes - 1)
+    curvatures, directions = np.linalg.eigh(objective.information(remaining, ones) / scale / scale[:, None])
+    flat = curvatures < _flatness(objective, lengths)
+    return Identification(directions[:, ~flat], directions[:, flat], scale)
+
+
+def _flatness(objective: LogLoss, lengths: Floats) -> float:
+    """Nearly collinear columns are flat on all rows too, and that is no separation."""
+    gram = objective.design.gram(np.ones(len(objective.design)))[np.ix_(objective.free, objective.free)]
+    flattest = np.linalg.eigvalsh(gram / lengths / lengths[:, None])[0]
+    return float(np.clip(flattest * 1e-3, 1e-14, FLAT))
+
+
+def _vanished(objective: LogLoss, result: NewtonResult) -> Flags:
+    rows = np.arange(len(objective.classes))
+    moves = np.column_stack([np.zeros(len(rows)), objective.design.times(result.last_step)])
+    still_falling = moves - moves[rows, objective.classes, None] < -0.01
+    vanished: Flags = (result.probabilities < 1e-10) | (still_falling & (result.probabilities < 1e-5))
+    vanished[rows, objective.classes] = False
+    return vanished

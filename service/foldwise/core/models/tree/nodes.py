@@ -1,0 +1,81 @@
+"""A grown tree, as arrays over its nodes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from foldwise.core.arrays import ROUNDING, Flags, Floats, Ints
+from foldwise.core.models.tree.kernels import LEAF
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """A node's children come after it, and the right one directly after the left.
+
+    A number goes left when it is at most `threshold`. A categorical split has a NaN threshold and sends
+    left `categories[category_starts[node]:category_starts[node + 1]]`. `value` is nodes × classes of
+    shares, or nodes × 1 of means. `share` is of the root's weight.
+    """
+
+    left: Ints
+    feature: Ints
+    threshold: Floats
+    missing_left: Flags
+    category_starts: Ints
+    categories: Ints
+    n_rows: Ints
+    share: Floats
+    impurity: Floats
+    value: Floats
+
+    def __len__(self) -> int:
+        return len(self.left)
+
+    def categories_of(self, node: int) -> Ints:
+        return self.categories[self.category_starts[node] : self.category_starts[node + 1]]
+
+    def pruned(self, alpha: float) -> "Nodes":
+        """The smallest subtree with the least total leaf impurity + alpha × leaves."""
+        left, cost = self.left.tolist(), (self.share * self.impurity + alpha).tolist()
+        for node in reversed(range(len(left))):
+            if left[node] != LEAF:
+                below = cost[left[node]] + cost[left[node] + 1]
+                if cost[node] <= below * (1 + ROUNDING):
+                    left[node] = LEAF
+                else:
+                    cost[node] = below
+        return replace(self, left=np.array(left, dtype=np.int64))
+
+    def level_by_level(self) -> "Nodes":
+        """Only the nodes that the root reaches, numbered from the top down."""
+        levels = [np.zeros(1, dtype=np.int64)]
+        while len(levels[-1]):
+            lefts = self.left[levels[-1]]
+            levels.append((lefts[lefts != LEAF, None] + np.arange(2)).ravel())
+        kept = np.concatenate(levels)
+        splits = self.left[kept] != LEAF
+        starts, positions = gather_ranges(self.category_starts[kept], np.diff(self.category_starts)[kept] * splits)
+        return Nodes(
+            left=np.where(splits, 2 * np.cumsum(splits) - 1, LEAF),
+            feature=np.where(splits, self.feature[kept], LEAF),
+            threshold=self.threshold[kept],
+            missing_left=self.missing_left[kept],
+            category_starts=starts,
+            categories=self.categories[positions],
+            n_rows=self.n_rows[kept],
+            share=self.share[kept],
+            impurity=self.impurity[kept],
+            value=self.value[kept],
+        )
+
+    def gains_by_feature(self, n_features: int) -> Floats:
+        splits = np.flatnonzero(self.left != LEAF)
+        risk = self.share * self.impurity
+        gains = risk[splits] - risk[self.left[splits]] - risk[self.left[splits] + 1]
+        return np.asarray(np.bincount(self.feature[splits], np.maximum(gains, 0), n_features), dtype=np.float64)
+
+
+def gather_ranges(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
+    """Lays ranges end to end: where each now starts (and the last ends), and the old position of each entry."""
+    new_starts = np.concatenate([[0], np.cumsum(lengths)])
+    return new_starts, np.arange(new_starts[-1]) + np.repeat(starts - new_starts[:-1], lengths)
