@@ -1,0 +1,87 @@
+"""Datasets, and data sent inline."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from foldwise.schemas.base import Cell, Cells, Name, Parameters, Reply, Request, Warning, problem
+
+ColumnType = Literal["number", "text", "boolean", "datetime"]
+
+
+class Data(Request):
+    """Exactly one of the three."""
+
+    dataset_id: Name | None = None
+    columns: dict[str, Cells] | None = None
+    rows: Annotated[list[dict[str, Cell]], Field(fail_fast=True)] | None = None
+
+    @model_validator(mode="after")
+    def _exactly_one(self) -> Self:
+        if sum(part is not None for part in (self.dataset_id, self.columns, self.rows)) != 1:
+            raise problem("invalid_data", "Give exactly one of `dataset_id`, `columns` and `rows`.")
+        return self
+
+
+class ReadOptions(Parameters):
+    """How to read a file. What is left out is detected, and echoed in `read_as`."""
+
+    format: Literal["csv", "parquet"] | None = None
+    encoding: Name | None = Field(default=None, description="Such as `cp1252`. By default UTF-8, or by the BOM.")
+    delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n\x00]$', description="One character.")
+    header: bool | None = Field(default=None, description="Whether the first row names the columns.")
+    skip_rows: int = Field(default=0, ge=0, le=10**9, description="Lines to pass over at the top.")
+    missing: list[str] = Field(default=[], description="Cells that mean missing in every column.")
+    column_types: list[str] = Field(default=[], description="Each as `name:type`, such as `zip:text`.")
+
+
+class UploadOptions(ReadOptions):
+    name: Name | None = None
+    sealed: bool = Field(default=False, description="A test set: it can be evaluated on, never trained on.")
+
+
+class ReadAs(Reply):
+    """How the table was read. What does not apply to its format is null."""
+
+    format: str
+    encoding: str | None = None
+    delimiter: str | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    missing: list[str] | None = None
+    column_types: list[str] | None = None
+
+
+class Column(Reply):
+    name: str
+    type: ColumnType
+    missing: int
+    distinct: int = Field(description="Of the cells that are not missing.")
+    min: float | None = Field(description="Of a number column.")
+    max: float | None
+
+
+class Dataset(Reply):
+    id: str
+    name: str | None
+    n_rows: int
+    columns: list[Column]
+    sha256: str = Field(description="Of the table's content, whatever file it came in.")
+    read_as: ReadAs
+    parent_id: str | None
+    sealed: bool
+    built_in: bool
+    times_evaluated: int
+    warnings: list[Warning]
+    created_at: datetime
+
+
+class DatasetPage(Reply):
+    items: list[Dataset]
+    next_cursor: str | None
+
+
+class RowPage(Reply):
+    items: list[dict[str, Cell]]
+    next_cursor: str | None

@@ -1,0 +1,26 @@
+"""A fit: one model on all rows, stored."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from foldwise.schemas.base import Reply
+from foldwise.schemas.models import Model
+from foldwise.schemas.reports import Report
+from foldwise.schemas.runs import ModelProblem, RunBase
+
+
+class FitRequest(ModelProblem):
+    pass
+
+
+class FitResult(Reply):
+    model_id: str
+    model: Model
+    train: Report = Field(description="On the rows that the model learnt from, so it flatters the model.")
+
+
+class FitRun(RunBase):
+    kind: Literal["fit"]
+    request: FitRequest
+    result: FitResult | None

@@ -1,0 +1,120 @@
+"""Estimates and reports, and the options that shape them."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from foldwise.schemas.base import WHOLE, Label, Labels, Reply, Request, Task, Warning
+
+
+class Intervals(Request):
+    confidence: float = Field(default=0.95, ge=0.5, le=0.9999)
+    method: Literal["auto", "bootstrap", "none"] = "auto"
+    resamples: Annotated[int, Field(ge=100, le=100_000), WHOLE] = 1000
+
+
+class Seeded(Request):
+    intervals: Intervals = Intervals()
+    seed: Annotated[int, Field(ge=0, le=2**63 - 1), WHOLE] = 0
+
+
+class ReportOptions(Seeded):
+    metrics: Annotated[list[str], Field(min_length=1, max_length=200)] | None = Field(
+        default=None, description="Names from `/v1/metrics`. By default, all that the input allows."
+    )
+    curve_points: Annotated[int, Field(ge=2, le=100_000), WHOLE] = 200
+
+
+class Cost(Request):
+    """A cell that is not listed costs 0 when the decision is right and 1 when it is wrong."""
+
+    actual: Label
+    predicted: Label
+    cost: float = Field(default=0, ge=-1e100, le=1e100)
+    column: str | None = Field(default=None, description="Adds each row's own amount to `cost`.")
+
+
+class Classes(Request):
+    positive: Label | None = None
+    labels: Labels | None = Field(default=None, description="Fixes the order, and may name absent classes.")
+    ordinal: bool = Field(default=False, description="The order of `labels` is a scale.")
+    threshold: float | None = Field(default=None, description="A row is positive when its score is above it.")
+    max_fpr: float = Field(default=0.01, ge=0, le=1)
+    costs: Annotated[list[Cost], Field(min_length=1)] | None = None
+
+
+class Interval(Reply):
+    lower: float
+    upper: float
+    method: str
+
+
+class Estimate(Reply):
+    """`std`, `variance` and `folds_defined` are of the folds, where `value` is a mean over folds."""
+
+    value: float | None
+    interval: Interval | None
+    undefined: str | None = Field(description="Why `value` is null.")
+    std: float | None = None
+    variance: float | None = None
+    folds_defined: int | None = None
+
+
+class ConfusionMatrix(Reply):
+    labels: list[str]
+    counts: list[list[float]] = Field(description="counts[actual][predicted]")
+
+
+class ClassReport(Reply):
+    label: str
+    support: float
+    tp: float
+    fp: float
+    fn: float
+    tn: float
+    metrics: dict[str, Estimate]
+
+
+class RocCurve(Reply):
+    fpr: list[float]
+    tpr: list[float]
+    thresholds: list[float | None] = Field(description="Each gives its point as a `threshold`. Null at (0, 0).")
+
+
+class Curves(Reply):
+    roc: RocCurve | None = None
+
+
+class Report(Reply):
+    task: Task
+    n_rows: int
+    metrics: dict[str, Estimate]
+    baseline: dict[str, float | None] = Field(description="What the best constant prediction scores.")
+    curves: Curves
+    warnings: list[Warning]
+    labels: list[str] | None = None
+    positive: str | None = None
+    threshold: float | None = None
+    confusion_matrix: ConfusionMatrix | None = None
+    classes: list[ClassReport] | None = None
+
+
+class MetricRange(Reply):
+    """Null where there is no bound."""
+
+    lower: float | None
+    upper: float | None
+
+
+class MetricInfo(Reply):
+    name: str
+    task: Task
+    direction: Literal["minimize", "maximize"] | None
+    range: MetricRange
+    inputs: list[str]
+    formula: str
+
+
+class MetricPage(Reply):
+    items: list[MetricInfo]
+    next_cursor: str | None

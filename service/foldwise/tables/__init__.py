@@ -1,0 +1,1 @@
+"""From bytes or JSON to a typed table, and back."""

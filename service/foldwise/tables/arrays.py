@@ -1,0 +1,58 @@
+"""Columns as the core takes them."""
+
+import numpy as np
+import polars as pl
+
+from foldwise.core.arrays import Flags, Floats
+from foldwise.core.labels import MISSING, Categories
+from foldwise.errors import InvalidInputError
+from foldwise.schemas.datasets import ColumnType
+from foldwise.tables.column_types import cast_text
+from foldwise.tables.frame import Frame, require_column, type_of
+from foldwise.tables.writing import times_as_text
+from foldwise.wording import count, quote
+
+
+def as_numbers(column: pl.Series, name: str, location: str) -> Floats:
+    """NaN where missing. A boolean is 0 or 1, and text must spell numbers."""
+    column = column.cast(pl.Int64) if column.dtype == pl.Boolean else column
+    return _as_type(column, "number", name, location).cast(pl.Float64).to_numpy()
+
+
+def as_complete_numbers(frame: Frame, name: str, location: str, needed: Flags | None = None) -> Floats:
+    """Refuses a missing cell in a row that is needed; in any other it is zero."""
+    require_column(name, frame, location)
+    numbers = as_numbers(frame[name], name, location)
+    missing = np.isnan(numbers)
+    if len(rows := np.flatnonzero(missing if needed is None else missing & needed)):
+        message = (
+            f"Column {quote(name)} is missing in {count(len(rows), 'row')}, first in row {rows[0]} "
+            "(counting from 0). Fill them in."
+        )
+        raise InvalidInputError("missing_values", message, location)
+    return np.where(missing, 0, numbers)
+
+
+def as_seconds(column: pl.Series, name: str, location: str) -> Floats:
+    """Times, as seconds since 1970 began in UTC."""
+    times = _as_type(column, "datetime", name, location).cast(pl.Datetime("us"))
+    return np.asarray(times.to_physical().cast(pl.Float64).to_numpy() / 1e6)
+
+
+def as_categories(column: pl.Series) -> Categories:
+    column = times_as_text(column)
+    distinct = column.drop_nulls().unique()
+    if not len(distinct):
+        return Categories((), np.full(len(column), MISSING))
+    spelt = Categories.of(distinct.to_list())
+    codes = column.replace_strict(distinct, pl.Series(spelt.codes), default=MISSING, return_dtype=pl.Int64)
+    return Categories(spelt.levels, codes.to_numpy())
+
+
+def _as_type(column: pl.Series, wanted: ColumnType, name: str, location: str) -> pl.Series:
+    if type_of(column) == wanted:
+        return column
+    if type_of(column) == "text" or not column.count():
+        return cast_text(column.cast(pl.String), wanted, name, location)
+    message = f"Column {quote(name)} must be of type {wanted}, but is of type {type_of(column)}. Convert it."
+    raise InvalidInputError("wrong_column_type", message, location)
