@@ -1,0 +1,103 @@
+"""A run is a deterministic generator: it yields batches of pure tasks and is sent their results.
+
+The generator only coordinates, and must stay light: it runs in the worker's own process, which cannot be
+killed for it. Resuming replays it over its checkpoints, so the tasks that it yields must follow from the
+request and the earlier results alone, never from the clock or the number of workers.
+"""
+
+from collections.abc import Callable, Generator, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Generic, Protocol, TypeVar
+
+from foldwise.errors import Notice
+from foldwise.runs.predictor import Predictor
+from foldwise.schemas.base import Reply, Warning
+from foldwise.schemas.datasets import Dataset
+from foldwise.schemas.models import Model
+from foldwise.schemas.reports import Estimate
+from foldwise.schemas.runs import RunBase, RunRequest
+from foldwise.tables.frame import Frame
+
+Request = TypeVar("Request", bound=RunRequest)
+Result = TypeVar("Result")
+
+
+class Inputs(Protocol):
+    """The immutable things that a task may read. Equal inputs read the same, and hash alike."""
+
+    def frame(self, dataset_id: str, columns: Iterable[str]) -> Frame: ...
+
+    def predictor(self, model_id: str) -> Predictor: ...
+
+    def __hash__(self) -> int: ...
+
+
+# A function of its inputs alone, which can be pickled, as can its result: a `partial` of a module's function.
+Task = Callable[[Inputs], Any]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Tasks that can run side by side. `tasks_after` is how many more are expected, for the progress."""
+
+    tasks: Sequence[Task]
+    tasks_after: int = 0
+
+
+@dataclass(frozen=True)
+class RunContext:
+    """`new_model_id` and `now` differ between attempts, so their values must not go into a task."""
+
+    run_id: str
+    dataset: Dataset
+    new_model_id: Callable[[], str]
+    now: Callable[[], datetime]
+
+
+@dataclass(frozen=True)
+class NewModel:
+    description: Model
+    blob: bytes
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Reply
+    summary: dict[str, Estimate]
+    warnings: list[Warning]
+    # Tables to download, as Parquet, by name.
+    files: dict[str, bytes] = field(default_factory=dict)
+    model: NewModel | None = None
+
+
+Steps = Generator[Batch, list[Any], Result]
+
+
+def run_one(task: Callable[[Inputs], Result], tasks_after: int = 0) -> Steps[Result]:
+    """For `result = yield from run_one(task)`."""
+    results: list[Result] = yield Batch([task], tasks_after)
+    return results[0]
+
+
+@dataclass(frozen=True)
+class Checked(Generic[Request]):
+    """A request with its defaults filled in, and the stored models that it needs."""
+
+    request: Request
+    notices: list[Notice] = field(default_factory=list)
+    model_ids: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class RunKind(Generic[Request]):
+    name: str
+    collection: str
+    description: str
+    request_type: type[Request]
+    run_type: type[RunBase]
+    # Training on a sealed dataset is refused; any other run on a dataset counts as an evaluation of it.
+    trains: bool
+    # Refuses whatever can be known to fail, before anything is stored.
+    check: Callable[[Request, Dataset, Inputs], Checked[Request]]
+    steps: Callable[[Request, RunContext], Steps[Outcome]]

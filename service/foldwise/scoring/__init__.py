@@ -1,0 +1,1 @@
+"""From predictions as a request gives them to a Report."""
