@@ -1,0 +1,1 @@
+"""The HTTP layer: thin routes, and problem details on every error."""

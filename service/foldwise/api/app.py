@@ -1,0 +1,39 @@
+"""The FastAPI application."""
+
+from functools import partial
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+import foldwise
+from foldwise.api.errors import install_error_handlers
+from foldwise.api.openapi import build_document
+from foldwise.api.routes import datasets, health, models, runs, scores
+from foldwise.services.built_ins import open_project
+from foldwise.services.endings import Endings
+from foldwise.store.store import Store
+
+
+def describe_app() -> FastAPI:
+    """The routes alone, which is enough for the OpenAPI document."""
+    app = FastAPIOffline(
+        title="Foldwise",
+        summary="How good is this model, how sure are we, and is it better than that one?",
+        version=foldwise.__version__,
+        redoc_url=None,
+        # Swagger UI would otherwise send the document's address to an outside validator.
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    for resource in (scores, datasets, runs, models, health):
+        app.include_router(resource.router)
+    install_error_handlers(app)
+    app.openapi = partial(build_document, app)  # type: ignore[method-assign]
+    return app
+
+
+def create_app(store: Store, endings: Endings) -> FastAPI:
+    app = describe_app()
+    app.state.project = open_project(store)
+    app.state.endings = endings
+    return app

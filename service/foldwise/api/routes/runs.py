@@ -1,0 +1,105 @@
+"""Runs: a collection for each kind, and the routes that all kinds share."""
+
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any
+
+from fastapi import Query, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
+from typing_extensions import TypeAliasType
+
+from foldwise.api.dependencies import CallerPatience, CurrentProject, IdempotencyKey, Patience
+from foldwise.api.files import file_route, send_file
+from foldwise.api.routing import make_router
+from foldwise.runs.protocol import RunKind
+from foldwise.runs.registry import RUN_KINDS
+from foldwise.schemas.base import TableQuery
+from foldwise.schemas.runs import UNFINISHED, RunBase, RunPage, RunQuery
+from foldwise.services import runs
+from foldwise.services.project import Project
+from foldwise.services.submission import submit
+
+router = make_router("/v1", "runs")
+
+_any_run: Any = reduce(or_, (kind.run_type for kind in RUN_KINDS.values()))
+Run = TypeAliasType("Run", Annotated[_any_run, Field(discriminator="kind")])
+
+
+async def _await_run(project: Project, run_id: str, patience: Patience, kind: str | None = None) -> RunBase:
+    run = await run_in_threadpool(runs.get_run, project, run_id, kind)
+    if run.status not in UNFINISHED or not patience.seconds:
+        return run
+    await patience.wait_for(run_id)
+    return await run_in_threadpool(runs.get_run, project, run_id)
+
+
+def _add_collection(kind: RunKind[Any]) -> None:
+    async def create(
+        body: Any, project: CurrentProject, patience: CallerPatience, response: Response, key: IdempotencyKey = None
+    ) -> RunBase:
+        run = await _await_run(project, await run_in_threadpool(submit, project, kind, body, key), patience)
+        response.headers["Location"] = f"{router.prefix}/{kind.collection}/{run.id}"
+        if patience.seconds is not None and run.status not in UNFINISHED:
+            response.status_code = 201
+        return run
+
+    async def get(id: str, project: CurrentProject, patience: CallerPatience) -> RunBase:
+        return await _await_run(project, id, patience, kind.name)
+
+    create.__annotations__["body"] = kind.request_type
+    router.post(
+        f"/{kind.collection}",
+        name=f"create_{kind.name}",
+        description=kind.description,
+        status_code=202,
+        response_model=kind.run_type,
+        response_description="The run is stored, and will be carried out.",
+        responses={201: {"model": kind.run_type, "description": "The run ended within `Prefer: wait`."}},
+    )(create)
+    router.get(
+        f"/{kind.collection}/{{id}}",
+        name=f"get_{kind.name}",
+        description="The run, with its result once it has succeeded.",
+        response_model=kind.run_type,
+    )(get)
+
+
+for _kind in RUN_KINDS.values():
+    _add_collection(_kind)
+
+
+@router.get("/runs")
+def list_runs(query: Annotated[RunQuery, Query()], project: CurrentProject) -> RunPage:
+    """Runs of every kind, newest first, without their results."""
+    return runs.list_runs(project, query)
+
+
+@router.get("/runs/{id}", response_model=Run)
+async def get_run(id: str, project: CurrentProject, patience: CallerPatience) -> RunBase:
+    """A run of any kind."""
+    return await _await_run(project, id, patience)
+
+
+@router.post("/runs/{id}/cancel", response_model=Run)
+def cancel_run(id: str, project: CurrentProject) -> RunBase:
+    """Stops a run that is queued or running."""
+    return runs.cancel_run(project, id)
+
+
+@router.delete("/runs/{id}", status_code=204)
+def delete_run(id: str, project: CurrentProject) -> None:
+    """Deletes a run that has ended. Its model and its dataset stay."""
+    runs.delete_run(project, id)
+
+
+@router.get("/runs/{id}/predictions", **file_route("json", "csv", "parquet"))
+def download_run_predictions(id: str, query: Annotated[TableQuery, Query()], project: CurrentProject) -> Response:
+    """Each row's prediction; for a cross-validation, the out-of-fold ones. `row` counts from 0."""
+    return send_file(runs.download_table(project, id, "predictions", query.format))
+
+
+@router.get("/runs/{id}/folds", **file_route("json", "csv", "parquet"))
+def download_run_folds(id: str, query: Annotated[TableQuery, Query()], project: CurrentProject) -> Response:
+    """Every fold of a cross-validation with its scores, however many there are."""
+    return send_file(runs.download_table(project, id, "folds", query.format))

@@ -1,0 +1,53 @@
+"""The `foldwise` command. Its commands import what they need, so that `--help` is quick."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from foldwise import __version__
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+_WORKERS_HELP = "Task processes, which all runs share. By default, one a core."
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """How good is this model, how sure are we, and is it better than that one?"""
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    workers: Annotated[int | None, typer.Option(min=0, help=f"{_WORKERS_HELP} 0 runs the API alone.")] = None,
+) -> None:
+    """Migrate the database, then run the API and a worker."""
+    from foldwise.cli.serving import run_service
+
+    run_service(host, port, workers)
+
+
+@app.command()
+def worker(workers: Annotated[int | None, typer.Option(min=1, help=_WORKERS_HELP)] = None) -> None:
+    """Migrate the database, then run a worker alone."""
+    from foldwise.cli.serving import run_worker
+
+    run_worker(workers)
+
+
+@app.command()
+def openapi() -> None:
+    """Print the OpenAPI document."""
+    from foldwise.api.app import describe_app
+
+    typer.echo(json.dumps(describe_app().openapi(), indent=2))

@@ -1,0 +1,60 @@
+"""The datasets and models that runs read."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from foldwise.errors import NotFoundError
+from foldwise.runs.predictor import Predictor
+from foldwise.runs.predictor_format import decode_predictor
+from foldwise.services.project import Project
+from foldwise.store import models
+from foldwise.store.blobs import Blobs, dataset_key, model_key
+from foldwise.tables.frame import Frame
+from foldwise.tables.parquet_files import from_parquet
+
+
+@contextmanager
+def reading_content(noun: str, resource_id: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        message = (
+            f"The content of the {noun} {resource_id} is not in the store. Either it was just deleted, or the "
+            "service's processes do not all share one FOLDWISE_DATA_DIR."
+        )
+        raise NotFoundError(f"{noun}_not_found", message) from None
+
+
+@dataclass(frozen=True)
+class StoredInputs:
+    """For tasks, which get only ids that were checked at submission. It needs no database."""
+
+    blobs: Blobs
+    project_id: str
+
+    def frame(self, dataset_id: str, columns: Iterable[str] | None, rows: slice | None = None) -> Frame:
+        with reading_content("dataset", dataset_id):
+            return from_parquet(self.blobs.open(dataset_key(self.project_id, dataset_id)), columns, rows)
+
+    def predictor(self, model_id: str) -> Predictor:
+        with reading_content("model", model_id):
+            return decode_predictor(self.blobs.get(model_key(self.project_id, model_id)))
+
+
+@dataclass(frozen=True, eq=False)
+class RequestInputs:
+    """For a request in hand, whose model ids are a caller's, and whose table may not be stored."""
+
+    project: Project
+    inline: Frame | None = None
+
+    def frame(self, dataset_id: str, columns: Iterable[str] | None, rows: slice | None = None) -> Frame:
+        if self.inline is not None:
+            return self.inline
+        return StoredInputs(self.project.store.blobs, self.project.id).frame(dataset_id, columns, rows)
+
+    def predictor(self, model_id: str) -> Predictor:
+        with self.project.store.database.read() as connection:
+            models.require(connection, self.project.id, model_id)
+        return StoredInputs(self.project.store.blobs, self.project.id).predictor(model_id)

@@ -1,0 +1,108 @@
+"""Reading, using and deleting stored models."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from foldwise.errors import InvalidInputError, NotFoundError, Notice
+from foldwise.runs.description import describe_tree
+from foldwise.runs.prediction_table import label_column, probability_columns
+from foldwise.schemas.base import PageQuery
+from foldwise.schemas.models import Model, ModelPage, PredictionRequest, Predictions, Tree
+from foldwise.scoring.notices import as_warnings
+from foldwise.scoring.rules import cost_columns
+from foldwise.services.datasets import get_dataset, named_in_body
+from foldwise.services.inputs import RequestInputs
+from foldwise.services.project import Project
+from foldwise.store import models, runs
+from foldwise.store.blobs import model_key
+from foldwise.tables.frame import Frame, require_column
+from foldwise.tables.reading import read_inline
+from foldwise.tables.writing import File, to_cells, to_file
+from foldwise.wording import quote_all
+
+
+@dataclass(frozen=True, eq=False)
+class _Predicted:
+    kept: Frame
+    predicted: pl.Series
+    labels: tuple[str, ...]
+    probabilities: Frame
+    notices: list[Notice]
+
+
+def get_model(project: Project, model_id: str) -> Model:
+    with project.store.database.read() as connection:
+        return models.get(connection, project.id, model_id)
+
+
+def list_models(project: Project, query: PageQuery) -> ModelPage:
+    with project.store.database.read() as connection:
+        return models.page(connection, project.id, query)
+
+
+def get_tree(project: Project, model_id: str) -> Tree:
+    tree = describe_tree(RequestInputs(project).predictor(model_id))
+    if tree is None:
+        raise NotFoundError(
+            "not_a_tree", f"The model {model_id} is not a tree. `GET /v1/models/{model_id}` has it whole."
+        )
+    return tree
+
+
+def delete_model(project: Project, model_id: str) -> None:
+    with project.store.database.write() as connection:
+        models.require(connection, project.id, model_id, lock="update")
+        runs.refuse_if_needed(connection, project.id, "model", model_id)
+        models.remove(connection, project.id, model_id)
+    project.store.blobs.delete([model_key(project.id, model_id)])
+
+
+def predict(project: Project, model_id: str, request: PredictionRequest) -> Predictions:
+    result = _predict(project, model_id, request)
+    probabilities = dict(zip(result.labels, map(pl.Series.to_list, result.probabilities.values()), strict=True))
+    return Predictions(
+        labels=result.predicted.to_list() if result.labels else None,
+        values=None if result.labels else result.predicted.to_list(),
+        probabilities=probabilities or None,
+        kept={name: to_cells(column) for name, column in result.kept.items()} or None,
+        warnings=as_warnings(result.notices),
+    )
+
+
+def predict_to_file(
+    project: Project, model_id: str, request: PredictionRequest, format_: str
+) -> tuple[File, list[Notice]]:
+    result = _predict(project, model_id, request)
+    added = {"predicted": result.predicted, **result.probabilities}
+    if clashing := [name for name in result.kept if name in added]:
+        message = f"The file has columns of its own named {quote_all(clashing)}. Leave them out of `keep`, or use JSON."
+        raise InvalidInputError("duplicate_column", message, "keep")
+    return to_file(result.kept | added, "predictions", format_), result.notices
+
+
+def _predict(project: Project, model_id: str, request: PredictionRequest) -> _Predicted:
+    inputs, keep = RequestInputs(project), request.keep or []
+    predictor = inputs.predictor(model_id)
+    if request.data.dataset_id is None:
+        frame = read_inline(request.data).frame
+        known = dict.fromkeys(frame)
+    else:
+        with named_in_body():
+            dataset = get_dataset(project, request.data.dataset_id)
+        known = dict.fromkeys(column.name for column in dataset.columns)
+        # The first column gives the number of rows to a model that has no features.
+        needed = [dataset.columns[0].name, *predictor.features, *cost_columns(predictor.costs).values(), *keep]
+        frame = inputs.frame(dataset.id, needed)
+    predictor.require_features(known)
+    for index, name in enumerate(keep):
+        require_column(name, known, f"keep[{index}]")
+    kept = {name: frame[name] for name in keep}
+    if predictor.classes is None and request.threshold is not None:
+        raise InvalidInputError("task_mismatch", "This model predicts numbers. Leave `threshold` out.", "threshold")
+    output, notices = predictor.predict(frame)
+    if predictor.classes is None:
+        return _Predicted(kept, pl.Series(output), (), {}, notices)
+    labels = predictor.classes.labels
+    decided = label_column(labels, predictor.decide(output, frame, request.threshold))
+    return _Predicted(kept, decided, labels, probability_columns(labels, output), notices)

@@ -1,0 +1,66 @@
+"""Accepts a run: checks all that can be checked, then stores it and its inline data in one transaction."""
+
+from typing import Any
+
+from sqlalchemy import Connection
+
+from foldwise import __version__
+from foldwise.errors import InvalidInputError, Notice
+from foldwise.runs.protocol import RunKind
+from foldwise.schemas.datasets import Data, Dataset
+from foldwise.schemas.runs import Provenance, RunRequest
+from foldwise.scoring.notices import as_warnings
+from foldwise.services.datasets import describe, get_dataset, named_in_body
+from foldwise.services.inputs import RequestInputs
+from foldwise.services.project import Project, make_key
+from foldwise.store import datasets, models, runs
+from foldwise.store.blobs import dataset_key
+from foldwise.store.store import new_id
+from foldwise.tables.parquet_files import to_parquet
+from foldwise.tables.reading import read_inline
+from foldwise.wording import count
+
+
+def submit(project: Project, kind: RunKind[Any], request: RunRequest, idempotency_key: str | None) -> str:
+    """The run's id."""
+    key = make_key(idempotency_key, lambda: [kind.collection, request.model_dump(exclude_defaults=True)])
+    if earlier := project.made_before(key):
+        return earlier
+    with named_in_body():
+        inline = read_inline(request.data) if request.data.dataset_id is None else None
+        dataset = describe(inline, None) if inline else get_dataset(project, request.data.dataset_id or "")
+        if dataset.sealed and kind.trains:
+            message = f"The dataset {dataset.id} is a sealed test set. Train on other data, then evaluate on it."
+            raise InvalidInputError("sealed_dataset", message, "data.dataset_id")
+        request = request.model_copy(update={"data": Data(dataset_id=dataset.id)})
+        checked = kind.check(request, dataset, RequestInputs(project, inline.frame if inline else None))
+        run_id = new_id("run")
+
+        def add_rows(connection: Connection) -> None:
+            notices = [*(inline.notices if inline else ()), *checked.notices]
+            if inline:
+                datasets.add(connection, project.id, dataset)
+            # The locks keep what the run needs from being deleted before the run is there to forbid it.
+            current = datasets.get(connection, project.id, dataset.id, lock="share" if kind.trains else "update")
+            for model_id in checked.model_ids:
+                models.require(connection, project.id, model_id, lock="share")
+            if not kind.trains:
+                datasets.count_evaluation(connection, project.id, dataset.id)
+                notices += _warn_of_reuse(current)
+            provenance = Provenance(version=__version__, dataset_sha256=dataset.sha256)
+            runs.add(connection, project.id, run_id, kind.name, checked.request, provenance, as_warnings(notices))
+            runs.link(connection, project.id, run_id, "dataset", [dataset.id])
+            runs.link(connection, project.id, run_id, "model", checked.model_ids)
+
+        blobs = {dataset_key(project.id, dataset.id): to_parquet(inline.frame)} if inline else {}
+        return project.create(run_id, key, blobs, add_rows)
+
+
+def _warn_of_reuse(dataset: Dataset) -> list[Notice]:
+    if not dataset.sealed or not dataset.times_evaluated:
+        return []
+    message = (
+        f"This sealed test set has been evaluated {count(dataset.times_evaluated, 'time')} before. Choosing "
+        "by its scores makes them optimistic; choose by cross-validation, and test once."
+    )
+    return [Notice("test_set_reused", message)]

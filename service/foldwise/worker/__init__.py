@@ -1,0 +1,1 @@
+"""Claims runs, drives their generators and executes their tasks."""

@@ -1,0 +1,140 @@
+"""One attempt at a run: drives its generator over its checkpoints and on to the end."""
+
+import math
+import pickle
+import time
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import structlog
+from sqlalchemy.exc import InterfaceError, InternalError, OperationalError, TimeoutError
+
+from foldwise.runs.protocol import Batch, Outcome, RunContext, RunKind
+from foldwise.schemas.runs import Progress
+from foldwise.services.inputs import StoredInputs
+from foldwise.store import datasets
+from foldwise.store.queue import Claim, LeaseLostError
+from foldwise.store.store import Store, new_id, now
+from foldwise.worker import failures
+from foldwise.worker.executor import Executor, ProcessLostError, RunFailedError
+from foldwise.worker.journal import Journal
+
+MAX_RETRIES = 3
+CHECKPOINT_SECONDS = 1.0
+# A run that ends sooner than this writes nothing but its result.
+FIRST_PROGRESS_SECONDS = 0.25
+
+_STORE_TROUBLE = (OperationalError, InterfaceError, InternalError, TimeoutError, OSError)
+
+log = structlog.get_logger()
+
+
+class ShutdownError(Exception):
+    """The worker is stopping."""
+
+
+class Attempt:
+    def __init__(self, store: Store, executor: Executor, kind: RunKind[Any], claim: Claim) -> None:
+        self.claim = claim
+        self._store, self._executor, self._kind = store, executor, kind
+        self._journal = Journal(store, claim)
+        self._log = log.bind(run_id=claim.run_id)
+        self._events: SimpleQueue[Future[bytes] | Exception] = SimpleQueue()
+        self._restored: dict[int, bytes] = {}
+        self._unsaved: dict[int, bytes] = {}
+        self._n_tasks = 0
+        self._progress = Progress(done=0, total=0)
+        self._saved_progress = self._progress.model_copy()
+        self._started = time.monotonic()
+        self._next_save = self._started + FIRST_PROGRESS_SECONDS
+        self._timeout = math.inf
+
+    def interrupt(self, reason: LeaseLostError | ShutdownError) -> None:
+        self._events.put(reason)
+
+    def run(self) -> None:
+        try:
+            self._run_to_an_end()
+        except LeaseLostError:
+            self._log.info("the run was cancelled or taken over")
+        except _STORE_TROUBLE as error:
+            # No fault of the run's. If even giving it back fails, its lease runs out.
+            self._log.warning("the store failed; the run goes back to the queue", error=str(error))
+            time.sleep(CHECKPOINT_SECONDS)
+            with suppress(LeaseLostError, *_STORE_TROUBLE):
+                self._journal.release(lost_process=False)
+
+    def _run_to_an_end(self) -> None:
+        try:
+            self._journal.succeed(self._compute(), self._progress)
+            self._log.info("the run succeeded")
+        except (ProcessLostError, ShutdownError) as interruption:
+            self._save()
+            self._journal.release(lost_process=isinstance(interruption, ProcessLostError))
+            self._log.info("the run goes back to the queue", cause=type(interruption).__name__)
+        except (LeaseLostError, *_STORE_TROUBLE):
+            raise
+        except Exception as error:
+            problem = error.problem if isinstance(error, RunFailedError) else failures.describe_exception(error)
+            self._journal.fail(problem)
+            self._log.info("the run failed", code=problem.code)
+
+    def _compute(self) -> Outcome:
+        if self.claim.losses > MAX_RETRIES:
+            raise RunFailedError(failures.kept_dying(self.claim.losses))
+        request = self._kind.request_type.model_validate(self.claim.request)
+        self._timeout = request.timeout_seconds or math.inf
+        with self._store.database.read() as connection:
+            dataset = datasets.get(connection, self.claim.project_id, request.dataset_id)
+        self._restored = self._journal.restore()
+        steps = self._kind.steps(request, RunContext(self.claim.run_id, dataset, lambda: new_id("mdl"), now))
+        try:
+            batch = next(steps)
+            while True:
+                batch = steps.send(self._execute(batch))
+        except StopIteration as end:
+            outcome: Outcome = end.value
+            self._progress.total = self._progress.done
+            return outcome
+        finally:
+            self._executor.cancel(self)
+
+    def _execute(self, batch: Batch) -> list[Any]:
+        numbers = range(self._n_tasks, self._n_tasks + len(batch.tasks))
+        self._n_tasks = numbers.stop
+        results = {number: self._restored.pop(number) for number in numbers if number in self._restored}
+        self._progress = Progress(done=numbers.start + len(results), total=numbers.stop + batch.tasks_after)
+        inputs = StoredInputs(self._store.blobs, self.claim.project_id)
+        pending = {}
+        for number, task in zip(numbers, batch.tasks, strict=True):
+            if number not in results:
+                future = self._executor.submit(self, task, inputs)
+                pending[future] = number
+                future.add_done_callback(self._events.put)
+        while pending:
+            finished = self._await_task()
+            number = pending.pop(finished)
+            results[number] = self._unsaved[number] = finished.result()
+            self._progress.done += 1
+        return [pickle.loads(results.pop(number)) for number in numbers]
+
+    def _await_task(self) -> Future[bytes]:
+        deadline = self._started + self._timeout
+        while (moment := time.monotonic()) < deadline:
+            if moment >= self._next_save:
+                self._save()
+                continue
+            with suppress(Empty):
+                event = self._events.get(timeout=min(deadline, self._next_save) - moment)
+                if isinstance(event, Exception):
+                    raise event
+                return event
+        raise RunFailedError(failures.timed_out(self._timeout))
+
+    def _save(self) -> None:
+        if self._unsaved or self._progress != self._saved_progress:
+            self._journal.save(self._unsaved, self._progress)
+            self._unsaved, self._saved_progress = {}, self._progress.model_copy()
+        self._next_save = time.monotonic() + CHECKPOINT_SECONDS

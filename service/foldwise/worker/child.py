@@ -1,0 +1,58 @@
+"""The inside of a task process.
+
+The forkserver imports this module, and so every kind of run, but must never run polars or a kernel:
+a process forked from one that has started threads can hang.
+"""
+
+import multiprocessing
+import os
+import pickle
+import signal
+import threading
+from multiprocessing.connection import Connection
+
+from threadpoolctl import threadpool_limits
+
+import foldwise.runs.registry
+import foldwise.services.inputs  # noqa: F401
+from foldwise.core.kernels import load_kernels
+from foldwise.logs import configure_logs
+from foldwise.worker.failures import describe_exception
+
+RESULT, FAILURE = b"R", b"F"
+# Tasks give way to the API, which keeps it quick while they use every core.
+NICENESS = 15
+
+
+def serve_tasks(connection: Connection) -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    # A signal to the whole group is the worker's to act on: it saves its progress, then kills us.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    os.nice(NICENESS)
+    configure_logs()
+    # BLAS's bits vary with its number of threads.
+    threadpool_limits(1)
+    load_kernels()
+    try:
+        while True:
+            marker, reply = _run(connection.recv_bytes())
+            connection.send_bytes(marker)
+            connection.send_bytes(reply)
+    except (EOFError, OSError):
+        return
+
+
+def _run(message: bytes) -> tuple[bytes, bytes]:
+    try:
+        task, inputs = pickle.loads(message)
+        return RESULT, pickle.dumps(task(inputs), protocol=pickle.HIGHEST_PROTOCOL)
+    except BaseException as error:  # A panic in polars is no `Exception`.
+        return FAILURE, describe_exception(error).model_dump_json().encode()
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

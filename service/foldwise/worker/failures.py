@@ -1,0 +1,35 @@
+"""What a failed run says."""
+
+import structlog
+
+from foldwise.errors import FoldwiseError
+from foldwise.schemas.problem_details import ProblemDetails
+
+log = structlog.get_logger()
+
+
+def describe_exception(error: BaseException) -> ProblemDetails:
+    if isinstance(error, FoldwiseError):
+        return ProblemDetails.of_error(error)
+    if isinstance(error, MemoryError):
+        return out_of_memory("asked for more memory than the machine has")
+    log.error("a run failed unexpectedly", exc_info=error)
+    message = f"The run met a fault in Foldwise ({type(error).__name__}). Report it, with the worker's log."
+    return ProblemDetails.of(500, "internal_error", message)
+
+
+def out_of_memory(what: str) -> ProblemDetails:
+    return ProblemDetails.of(507, "out_of_memory", f"A task {what}. Use fewer rows, columns or classes.")
+
+
+def timed_out(seconds: float) -> ProblemDetails:
+    message = f"The run was stopped after its {seconds:g} seconds. Raise `timeout_seconds`, or ask for less."
+    return ProblemDetails.of(504, "run_timed_out", message)
+
+
+def kept_dying(times: int) -> ProblemDetails:
+    message = (
+        f"The process running this run died {times} times in a row without progress. The machine may be out "
+        "of memory; look at its log, then submit the run again."
+    )
+    return ProblemDetails.of(500, "worker_lost", message)

@@ -1,0 +1,65 @@
+"""A task process, from the outside."""
+
+import multiprocessing
+import threading
+from contextlib import suppress
+
+import psutil
+
+from foldwise.schemas.problem_details import ProblemDetails
+from foldwise.worker import child
+from foldwise.worker.executor import ProcessLostError, RunFailedError
+from foldwise.worker.failures import out_of_memory
+
+WATCH_SECONDS = 0.1
+
+_context = multiprocessing.get_context("forkserver")
+_context.set_forkserver_preload([child.__name__])
+# multiprocessing reads every child's status when it starts one, and two threads must not both read it.
+_bookkeeping = threading.Lock()
+
+
+class TaskProcess:
+    def __init__(self, memory_limit: int) -> None:
+        self._memory_limit = memory_limit
+        self._connection, far_end = _context.Pipe()
+        self._process = _context.Process(target=child.serve_tasks, args=(far_end,), daemon=True)
+        with _bookkeeping, far_end:
+            self._process.start()
+        self._handle = psutil.Process(self._process.pid)
+
+    @property
+    def is_alive(self) -> bool:
+        """Of an idle process, whose pipe has nothing to read unless it was closed."""
+        return not self._connection.closed and not self._connection.poll()
+
+    def run(self, message: bytes) -> bytes:
+        try:
+            self._connection.send_bytes(message)
+            while not self._connection.poll(WATCH_SECONDS):
+                self._check_memory()
+            marker, reply = self._connection.recv_bytes(), self._connection.recv_bytes()
+        except (EOFError, OSError, psutil.Error):
+            self.close()
+            raise ProcessLostError from None
+        if marker == child.FAILURE:
+            raise RunFailedError(ProblemDetails.model_validate_json(reply))
+        return reply
+
+    def kill(self) -> None:
+        """From any thread; `run` then raises."""
+        with suppress(psutil.Error):
+            self._handle.kill()
+
+    def close(self) -> None:
+        self.kill()
+        self._connection.close()
+        with _bookkeeping:
+            self._process.join()
+
+    def _check_memory(self) -> None:
+        # By watching, since RLIMIT_AS aborts polars.
+        if self._handle.memory_info().rss > self._memory_limit:
+            self.close()
+            limit = f"{self._memory_limit // 2**20:,} MB"
+            raise RunFailedError(out_of_memory(f"used more than its {limit} (FOLDWISE_TASK_MEMORY_MB)"))
