@@ -21,6 +21,8 @@ def describe_app() -> FastAPI:
         summary="How good is this model, how sure are we, and is it better than that one?",
         version=foldwise.__version__,
         redoc_url=None,
+        # A redirect has no body, so a trailing slash would look like an empty answer.
+        redirect_slashes=False,
         # Swagger UI would otherwise send the document's address to an outside validator.
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,

@@ -41,7 +41,8 @@ async def caller_patience(
     ] = None,
 ) -> Patience:
     # RFC 7240: a preference that is not understood is ignored.
-    asked = re.search(r'(?:^|[,;])\s*wait\s*=\s*"?([0-9]+(?:\.[0-9]+)?)', prefer or "", re.IGNORECASE)
+    preferences = ",".join(request.headers.getlist("Prefer")) if prefer else ""
+    asked = re.search(r'(?:^|[,;])\s*wait\s*=\s*"?([0-9]+(?:\.[0-9]+)?)', preferences, re.IGNORECASE)
     return Patience(min(float(asked[1]), LONGEST_WAIT_SECONDS) if asked else None, request.app.state.endings)
 
 

@@ -1,5 +1,6 @@
 """Every error as problem details."""
 
+import json
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -10,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from sqlalchemy.exc import InterfaceError, OperationalError, TimeoutError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import compile_path
 
 from foldwise.errors import FoldwiseError
 from foldwise.schemas.problem_details import FieldError, ProblemDetails
@@ -45,13 +47,18 @@ def install_error_handlers(app: FastAPI) -> None:
     async def unroutable(request: Request, error: HTTPException) -> Response:
         if isinstance(error, ProblemError):
             return _respond(error.problem)
-        path, status = request.url.path, HTTPStatus(error.status_code)
+        path, status = request.scope["path"], HTTPStatus(error.status_code)
+        routes = app.openapi()["paths"]
         details = {
-            404: lambda: f"There is no route {quote(path)}. {suggest(path, app.openapi()['paths'])}",
+            404: lambda: f"There is no route {quote(path)}. {suggest(path, routes)}",
             405: lambda: f"The route {quote(path)} does not take {request.method}. `/docs` shows what it takes.",
         }
         detail = details.get(status, lambda: str(error.detail))()
-        return _respond(ProblemDetails.of(status, status.name.lower(), detail), error.headers)
+        headers = dict(error.headers or {})
+        # Starlette names only the methods of the first route on the path.
+        if status == 405 and (methods := _methods_of(path, routes)):
+            headers["Allow"] = ", ".join(methods)
+        return _respond(ProblemDetails.of(status, status.name.lower(), detail), headers)
 
     @app.exception_handler(ClientDisconnect)
     async def abandoned(_: Request, __: Exception) -> Response:
@@ -75,13 +82,19 @@ def _respond(problem: ProblemDetails, headers: Mapping[str, str] | None = None) 
     return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
 
 
+def _methods_of(path: str, routes: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    matching = [route for route in routes if compile_path(route)[0].match(path)]
+    return sorted({method.upper() for route in matching for method in routes[route]})
+
+
 def _locate(error: Mapping[str, Any], body: Any) -> str:
     """As the caller would write it, such as `model.max_depth` or `scores[1]`."""
     path: Sequence[str | int] = error["loc"]
-    location, node = "", body if path[0] == "body" else None
-    for place, step in enumerate(path[1:], start=2):
+    location, node, tagged = "", body if path[0] == "body" else None, None
+    for step in path[1:]:
         # Pydantic puts a union's tag in the path, though the request has no such level.
-        if isinstance(node, dict) and step == node.get("kind") and place < len(path):
+        if location and isinstance(node, dict) and node is not tagged and step == node.get("kind"):
+            tagged = node
             continue
         location += f"[{step}]" if isinstance(step, int) else f".{step}"
         try:
@@ -99,10 +112,8 @@ def _explain(error: Mapping[str, Any]) -> str:
         return "This is required."
     if error["type"] in ("model_type", "model_attributes_type"):
         return "This must be a JSON object."
-    message, value = error["msg"].removesuffix("."), error.get("input")
-    is_quotable = isinstance(value, str | int | float) and error["type"] != "invalid_value"
-    return (
-        f"{message}; got {quote(value) if isinstance(value, str) else str(value)[:30]}."
-        if is_quotable
-        else f"{message}."
-    )
+    message, value = str(error["msg"]), error.get("input")
+    if isinstance(value, str | int | float) and error["type"] != "invalid_value":
+        shown = quote(value) if isinstance(value, str) else quote(json.dumps(value)).strip("'")
+        return f"{message.removesuffix('.')}; got {shown}."
+    return message if message.endswith((".", "?")) else f"{message}."

@@ -1,12 +1,13 @@
 """How every route reads its request: strictly."""
 
-from collections.abc import Callable, Coroutine
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Coroutine, Iterable, Mapping
+from typing import Any, get_origin
 
 from fastapi import APIRouter, Request, Response
-from fastapi.dependencies.utils import get_flat_params
-from fastapi.params import Form, Query
+from fastapi.params import Form
 from fastapi.routing import APIRoute
+from pydantic import BaseModel
 from pydantic_core import from_json
 
 from foldwise.api.errors import ProblemError
@@ -14,7 +15,7 @@ from foldwise.errors import InvalidInputError
 from foldwise.wording import quote, suggest
 
 
-class JsonRequest(Request):
+class StrictRequest(Request):
     async def json(self) -> Any:
         # Faster than the standard parser, and it refuses half a surrogate pair, which nothing could store.
         try:
@@ -26,25 +27,50 @@ class JsonRequest(Request):
 class StrictRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
-        known = [field.alias for field in get_flat_params(self.dependant) if isinstance(field.field_info, Query)]
-        takes_json = self.body_field is not None and not isinstance(self.body_field.field_info, Form)
+        query = _types_by_name(self.dependant.query_params)
+        body = self.body_field
+        form = _types_by_name([body]) if body and isinstance(body.field_info, Form) else None
 
-        async def handle_strictly(request: Request) -> Response:
-            for name in request.query_params:
-                if name not in known:
-                    message = f"Unknown query parameter {quote(name)}. {suggest(name, known)}"
-                    raise InvalidInputError("unknown_field", message, name)
-            if takes_json:
-                _require_json(request)
-            return await handle(JsonRequest(request.scope, request.receive))
+        async def handle_strictly(original: Request) -> Response:
+            request = StrictRequest(original.scope, original.receive)
+            _check_names(request.query_params.multi_items(), query, "query parameter")
+            if form is not None:
+                _require_media_type(request, "multipart/form-data", "a form")
+                async with request.form() as fields:
+                    _check_names(fields.multi_items(), form, "field")
+                    return await handle(request)
+            if body:
+                _require_media_type(request, "application/json", "JSON")
+            return await handle(request)
 
         return handle_strictly
 
 
-def _require_json(request: Request) -> None:
-    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if media_type != "application/json":
-        detail = "This route takes JSON. Send the header `Content-Type: application/json`."
+def _types_by_name(parameters: Iterable[Any]) -> dict[str, Any]:
+    """A parameter that is a model stands for the model's fields."""
+    types: dict[str, Any] = {}
+    for parameter in parameters:
+        annotation = parameter.field_info.annotation
+        if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+            types |= {name: field.annotation for name, field in annotation.model_fields.items()}
+        else:
+            types[parameter.alias] = annotation
+    return types
+
+
+def _check_names(given: Iterable[tuple[str, object]], known: Mapping[str, Any], noun: str) -> None:
+    """FastAPI would ignore an unknown name, and keep the last value of a repeated one."""
+    for name, times in Counter(name for name, _ in given).items():
+        if name not in known:
+            raise InvalidInputError("unknown_field", f"Unknown {noun} {quote(name)}. {suggest(name, known)}", name)
+        if times > 1 and get_origin(known[name]) is not list:
+            message = f"The {noun} {quote(name)} is given {times} times, but takes one value. Give it once."
+            raise InvalidInputError("invalid_request", message, name)
+
+
+def _require_media_type(request: Request, media_type: str, what: str) -> None:
+    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != media_type:
+        detail = f"This route takes {what}. Send the header `Content-Type: {media_type}`."
         raise ProblemError(415, "unsupported_media_type", detail)
 
 

@@ -1,24 +1,42 @@
 """Serves the application with uvicorn."""
 
 import socket
+import threading
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from foldwise.api.app import create_app
+from foldwise.api.errors import MEDIA_TYPE
+from foldwise.schemas.problem_details import ProblemDetails
 from foldwise.services.endings import Endings
 from foldwise.store.store import Store
 
 GRACE_SECONDS = 10
 
 
+class _Http(HttpToolsProtocol):
+    def send_400_response(self, msg: str) -> None:
+        """Problem details, too, for a request that never reaches the application."""
+        detail = "This is not valid HTTP. Percent-encode the URL, and keep control characters out of the headers."
+        body = ProblemDetails.of(400, "bad_request", detail).model_dump_json().encode()
+        headers = f"content-type: {MEDIA_TYPE}\r\ncontent-length: {len(body)}\r\nconnection: close"
+        self.transport.write(f"HTTP/1.1 400 Bad Request\r\n{headers}\r\n\r\n".encode() + body)
+        self.transport.close()
+
+
 class Server(uvicorn.Server):
-    def __init__(self, store: Store, host: str, port: int) -> None:
-        self._endings = Endings(store)
+    def __init__(self, store: Store, host: str, port: int, stop: threading.Event) -> None:
+        self._endings, self._stop = Endings(store), stop
         app = create_app(store, self._endings)
         # Longer than clients keep an idle connection, so it is they who close it and no request is cut off.
         super().__init__(
-            uvicorn.Config(app, host, port, timeout_graceful_shutdown=GRACE_SECONDS, timeout_keep_alive=75)
+            uvicorn.Config(app, host, port, http=_Http, timeout_graceful_shutdown=GRACE_SECONDS, timeout_keep_alive=75)
         )
+
+    async def on_tick(self, counter: int) -> bool:
+        # `stop` holds a signal that came before uvicorn had installed its own handlers.
+        return await super().on_tick(counter) or self._stop.is_set()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # Requests that are waiting for a run answer 202 now, rather than hold up the shutdown.

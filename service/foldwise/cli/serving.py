@@ -23,10 +23,11 @@ log = structlog.get_logger()
 
 def run_service(host: str, port: int, processes: int | None) -> None:
     with _opened() as (settings, store, stop):
-        server = Server(store, host, port)
+        server = Server(store, host, port, stop)
+        if host not in ("127.0.0.1", "::1", "localhost"):
+            log.warning(f"There is no authentication: whoever can reach {host} can read and delete everything.")
         with nullcontext() if processes == 0 else running_worker(store, settings, processes or _cores()):
-            if not stop.is_set():
-                server.run()
+            server.run()
 
 
 def run_worker(processes: int | None) -> None:

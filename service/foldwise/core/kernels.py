@@ -7,11 +7,11 @@ every kernel's source. Kernels live in files named `*kernels.py`.
 
 import hashlib
 import os
-import tempfile
+import shutil
 from collections.abc import Callable
 from functools import cache, wraps
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import ParamSpec, TypeVar, cast
 
 import numba
 from filelock import FileLock
@@ -30,10 +30,7 @@ def kernel(signature: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
         @cache
         def load() -> Callable[P, R]:
-            folder = _cache_folder()
-            with FileLock(folder / "compile.lock"):
-                numba.config.CACHE_DIR = str(folder)
-                return cast(Callable[P, R], numba.njit(signature, cache=True, **_OPTIONS)(function))
+            return _compile(function, signature)
 
         @wraps(function)
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
@@ -61,8 +58,26 @@ def read_only(element: str, dimensions: int = 1) -> str:
     return f"Array({element}, {dimensions}, 'C', readonly=True)"
 
 
+def _compile(function: Callable[P, R], signature: str) -> Callable[P, R]:
+    def build(*, cached: bool) -> Callable[P, R]:
+        return cast(Callable[P, R], numba.njit(signature, cache=cached, **_OPTIONS)(function))
+
+    folder = _cache_folder()
+    if folder is None:
+        return build(cached=False)
+    with FileLock(folder / "compile.lock"):
+        numba.config.CACHE_DIR = str(folder / "compiled")
+        try:
+            return build(cached=True)
+        except Exception:
+            # A power cut or a full disk leaves files that numba cannot read. A kernel's own fault is raised again.
+            shutil.rmtree(folder / "compiled", ignore_errors=True)
+            return build(cached=False)
+
+
 @cache
-def _cache_folder() -> Path:
+def _cache_folder() -> Path | None:
+    """The cache holds machine code, so a shared temporary folder, which others could plant, is no fallback."""
     digest = hashlib.sha256(numba.__version__.encode())
     for source in sorted(Path(__file__).parent.rglob("*kernels.py")):
         digest.update(source.read_bytes())
@@ -70,14 +85,6 @@ def _cache_folder() -> Path:
         base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         folder = base / "foldwise" / "kernels" / digest.hexdigest()[:16]
         folder.mkdir(parents=True, exist_ok=True)
-        if os.access(folder, os.W_OK):
-            return folder
     except (OSError, RuntimeError):
-        pass
-    return Path(_private_folder().name)
-
-
-@cache
-def _private_folder() -> "tempfile.TemporaryDirectory[Any]":
-    # The cache holds machine code, so a shared temporary name that others could plant will not do.
-    return tempfile.TemporaryDirectory(prefix="foldwise-kernels-")
+        return None
+    return folder if os.access(folder, os.W_OK) else None

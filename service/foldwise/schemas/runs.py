@@ -1,11 +1,12 @@
 """What every kind of run has."""
 
-from datetime import datetime
+import re
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from foldwise.schemas.base import Name, PageQuery, Reply, Task, Warning
+from foldwise.schemas.base import Name, PageQuery, Reply, Task, Warning, problem
 from foldwise.schemas.datasets import Data
 from foldwise.schemas.model_specs import ModelSpec
 from foldwise.schemas.problem_details import ProblemDetails
@@ -86,3 +87,17 @@ class RunQuery(PageQuery):
     dataset_id: Name | None = None
     model_id: Name | None = Field(default=None, description="Runs that used or made this model.")
     created_after: datetime | None = Field(default=None, description="In UTC, unless it has an offset.")
+
+    @field_validator("created_after", mode="before")
+    @classmethod
+    def _read_time(cls, value: Any) -> Any:
+        """As ISO 8601 alone: Pydantic would take `2026` for seconds since 1970."""
+        if not isinstance(value, str):
+            return value
+        try:
+            # A `+` that was not percent-encoded arrives as a space.
+            time = datetime.fromisoformat(re.sub(r"(:[\d.]+) (\d\d:?\d\d)$", r"\1+\2", value))
+            return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        except (ValueError, OverflowError):
+            message = "Give a time such as 2026-01-31 or 2026-01-31T09:30:00Z, in the years 1 to 9999 in UTC."
+            raise problem("invalid_time", message) from None

@@ -1,6 +1,6 @@
 """Reading, cancelling and deleting runs."""
 
-from foldwise.errors import ConflictError, NotFoundError
+from foldwise.errors import ConflictError, InvalidInputError, NotFoundError
 from foldwise.runs.registry import RUN_KINDS
 from foldwise.schemas.runs import UNFINISHED, RunBase, RunPage, RunQuery
 from foldwise.services.inputs import reading_content
@@ -8,6 +8,7 @@ from foldwise.services.project import Project
 from foldwise.store import checkpoints, idempotency, runs
 from foldwise.tables.parquet_files import from_parquet
 from foldwise.tables.writing import File, to_file
+from foldwise.wording import quote, suggest
 
 
 def get_run(project: Project, run_id: str, kind: str | None = None) -> RunBase:
@@ -21,6 +22,9 @@ def get_run(project: Project, run_id: str, kind: str | None = None) -> RunBase:
 
 
 def list_runs(project: Project, query: RunQuery) -> RunPage:
+    if query.kind is not None and query.kind not in RUN_KINDS:
+        message = f"There is no kind of run {quote(query.kind)}. {suggest(query.kind, RUN_KINDS)}"
+        raise InvalidInputError("invalid_request", message, "kind")
     with project.store.database.read() as connection:
         return runs.page(connection, project.id, query)
 

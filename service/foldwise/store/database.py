@@ -1,9 +1,12 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
+import json
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 from sqlalchemy import URL, ColumnElement, Connection, Double, Table, create_engine, event, literal_column, make_url
@@ -47,7 +50,15 @@ class Database:
             options = f"-c idle_in_transaction_session_timeout={int(lease_seconds * 800)}"
             arguments = {"options": f"{url.query.get('options', '')} {options}", "connect_timeout": 10}
         self.engine = create_engine(
-            url, connect_args=arguments, pool_size=10, max_overflow=20, pool_pre_ping=not self.is_sqlite
+            url,
+            connect_args=arguments,
+            pool_size=10,
+            max_overflow=20,
+            pool_pre_ping=not self.is_sqlite,
+            # PostgreSQL refuses NaN; from SQLite it would come back as a null without a reason.
+            json_serializer=partial(json.dumps, allow_nan=False),
+            # Errors are logged, and the parameters hold users' data.
+            hide_parameters=True,
         )
         if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
@@ -76,9 +87,22 @@ class Database:
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    connection.execute(f"PRAGMA journal_mode = {'WAL' if _SAFE_WAL else 'TRUNCATE'}")
+    _choose_journal(connection)
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA foreign_keys = ON")
+
+
+def _choose_journal(connection: sqlite3.Connection) -> None:
+    # When processes start together, SQLite refuses a change to WAL at once, without its usual wait.
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            connection.execute(f"PRAGMA journal_mode = {'WAL' if _SAFE_WAL else 'TRUNCATE'}")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
 
 
 def clock(connection: Connection) -> ColumnElement[float]:

@@ -60,11 +60,14 @@ class Attempt:
         except LeaseLostError:
             self._log.info("the run was cancelled or taken over")
         except _STORE_TROUBLE as error:
-            # No fault of the run's. If even giving it back fails, its lease runs out.
-            self._log.warning("the store failed; the run goes back to the queue", error=str(error))
+            # It may pass, so it is retried like a lost process. If even these writes fail, the lease runs out.
+            self._log.warning("the store failed", error=str(error))
             time.sleep(CHECKPOINT_SECONDS)
             with suppress(LeaseLostError, *_STORE_TROUBLE):
-                self._journal.release(lost_process=False)
+                if self._journal.losses < MAX_RETRIES:
+                    self._journal.release(lost_process=True)
+                else:
+                    self._journal.fail(failures.store_kept_failing())
 
     def _run_to_an_end(self) -> None:
         try:

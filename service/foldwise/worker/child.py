@@ -7,7 +7,6 @@ a process forked from one that has started threads can hang.
 import multiprocessing
 import os
 import pickle
-import signal
 import threading
 from multiprocessing.connection import Connection
 
@@ -26,9 +25,6 @@ NICENESS = 15
 
 def serve_tasks(connection: Connection) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    # A signal to the whole group is the worker's to act on: it saves its progress, then kills us.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     os.nice(NICENESS)
     configure_logs()
     # BLAS's bits vary with its number of threads.

@@ -27,6 +27,14 @@ def timed_out(seconds: float) -> ProblemDetails:
     return ProblemDetails.of(504, "run_timed_out", message)
 
 
+def store_kept_failing() -> ProblemDetails:
+    message = (
+        "The run's results could not be stored, though it was tried again. The disk may be full; look at the "
+        "worker's log, then submit the run again."
+    )
+    return ProblemDetails.of(503, "store_unavailable", message)
+
+
 def kept_dying(times: int) -> ProblemDetails:
     message = (
         f"The process running this run died {times} times in a row without progress. The machine may be out "

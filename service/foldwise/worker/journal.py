@@ -36,6 +36,7 @@ def code_version() -> str:
 class Journal:
     def __init__(self, store: Store, claim: Claim) -> None:
         self._store, self._claim = store, claim
+        self.losses = claim.losses
 
     def restore(self) -> dict[int, bytes]:
         """The results that earlier attempts saved, by task. If any is unusable, the run starts again."""
@@ -65,6 +66,8 @@ class Journal:
                 checkpoints.add(connection, self._claim, new)
 
         self._commit(write, {key: results[task] for task, key in large.items()})
+        if new:
+            self.losses = 0
 
     def succeed(self, outcome: Outcome, progress: Progress) -> None:
         claim, model = self._claim, outcome.model

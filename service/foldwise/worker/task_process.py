@@ -1,8 +1,11 @@
 """A task process, from the outside."""
 
 import multiprocessing
+import os
+import signal
 import threading
 from contextlib import suppress
+from multiprocessing import resource_tracker
 
 import psutil
 
@@ -19,12 +22,23 @@ _context.set_forkserver_preload([child.__name__])
 _bookkeeping = threading.Lock()
 
 
+def _prepare_inheritance() -> None:
+    """Sets what the forkserver, and so every task process, takes over from the calling thread."""
+    # Or it would import from the working folder, where a user's `numpy.py` or `random.py` may lie.
+    os.environ["PYTHONSAFEPATH"] = "1"
+    # First, since starting the tracker unblocks the signals.
+    resource_tracker.ensure_running()
+    # A signal to the whole group is the worker's to act on: it saves its progress, then kills its tasks.
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+
+
 class TaskProcess:
     def __init__(self, memory_limit: int) -> None:
         self._memory_limit = memory_limit
         self._connection, far_end = _context.Pipe()
         self._process = _context.Process(target=child.serve_tasks, args=(far_end,), daemon=True)
         with _bookkeeping, far_end:
+            _prepare_inheritance()
             self._process.start()
         self._handle = psutil.Process(self._process.pid)
 
