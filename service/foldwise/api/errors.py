@@ -15,6 +15,7 @@ from starlette.routing import compile_path
 
 from foldwise.errors import FoldwiseError
 from foldwise.schemas.problem_details import FieldError, ProblemDetails
+from foldwise.store.blobs import BlobStoreError
 from foldwise.wording import quote, suggest
 
 MEDIA_TYPE = "application/problem+json"
@@ -72,6 +73,12 @@ def install_error_handlers(app: FastAPI) -> None:
         detail = "The database cannot be used at the moment. Try again, with the same `Idempotency-Key` if any."
         return _respond(ProblemDetails.of(503, "database_unavailable", detail), {"Retry-After": "1"})
 
+    @app.exception_handler(BlobStoreError)
+    async def unstorable(_: Request, error: Exception) -> Response:
+        log.warning("the blob store failed", error=str(error))
+        detail = "The service cannot use its files at the moment; its disk may be full. Its log has the cause."
+        return _respond(ProblemDetails.of(503, "store_unavailable", detail))
+
     @app.exception_handler(Exception)
     async def broken(_: Request, error: Exception) -> Response:
         detail = f"Foldwise met a fault of its own ({type(error).__name__}). Its log has the details; report them."
@@ -90,11 +97,10 @@ def _methods_of(path: str, routes: Mapping[str, Mapping[str, Any]]) -> list[str]
 def _locate(error: Mapping[str, Any], body: Any) -> str:
     """As the caller would write it, such as `model.max_depth` or `scores[1]`."""
     path: Sequence[str | int] = error["loc"]
-    location, node, tagged = "", body if path[0] == "body" else None, None
-    for step in path[1:]:
+    location, node = "", body if path[0] == "body" else None
+    for place, step in enumerate(path[1:], start=2):
         # Pydantic puts a union's tag in the path, though the request has no such level.
-        if location and isinstance(node, dict) and node is not tagged and step == node.get("kind"):
-            tagged = node
+        if isinstance(node, dict) and step == node.get("kind") and (place < len(path) or step not in node):
             continue
         location += f"[{step}]" if isinstance(step, int) else f".{step}"
         try:

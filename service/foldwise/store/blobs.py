@@ -1,12 +1,27 @@
 """Tables, models and run outputs. Write the blob, then commit its row; delete the row, then the blob."""
 
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from obstore.exceptions import BaseError
 from obstore.store import LocalStore
+
+
+class BlobStoreError(OSError):
+    """The blobs cannot be used, as on a full disk. One that does not exist is a `FileNotFoundError`."""
+
+
+@contextmanager
+def _failing_alike() -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise
+    except (BaseError, OSError) as error:
+        raise BlobStoreError(str(error).partition("\n")[0]) from None
 
 
 def dataset_key(project_id: str, dataset_id: str) -> str:
@@ -28,6 +43,7 @@ class Blobs:
 
     folder: Path
 
+    @_failing_alike()
     def put(self, key: str, content: bytes) -> None:
         self._store().put(key, content)
         # obstore renames a finished file into place, but syncs neither it nor its folders.
@@ -39,16 +55,19 @@ class Blobs:
             finally:
                 os.close(descriptor)
 
+    @_failing_alike()
     def get(self, key: str) -> bytes:
         return bytes(self._store().get(key).bytes())
 
+    @_failing_alike()
     def open(self, key: str) -> Path | bytes:
         """The blob's own file where it has one, so that a reader can take only the parts that it needs."""
         return (self.folder / key).resolve(strict=True)
 
     def delete(self, keys: Iterable[str]) -> None:
+        """Their rows are gone already, so a blob that stays behind only takes up room."""
         for key in keys:
-            with suppress(FileNotFoundError):
+            with suppress(BaseError, OSError):
                 self._store().delete(key)
 
     def _store(self) -> LocalStore:

@@ -12,6 +12,7 @@ import structlog
 from sqlalchemy.exc import InterfaceError, InternalError, OperationalError, TimeoutError
 
 from foldwise.runs.protocol import Batch, Outcome, RunContext, RunKind
+from foldwise.schemas.problem_details import ProblemDetails
 from foldwise.schemas.runs import Progress
 from foldwise.services.inputs import StoredInputs
 from foldwise.store import datasets
@@ -64,19 +65,20 @@ class Attempt:
             self._log.warning("the store failed", error=str(error))
             time.sleep(CHECKPOINT_SECONDS)
             with suppress(LeaseLostError, *_STORE_TROUBLE):
-                if self._journal.losses < MAX_RETRIES:
-                    self._journal.release(lost_process=True)
-                else:
-                    self._journal.fail(failures.store_kept_failing())
+                self._retry_or_fail(failures.store_kept_failing())
 
     def _run_to_an_end(self) -> None:
         try:
             self._journal.succeed(self._compute(), self._progress)
             self._log.info("the run succeeded")
-        except (ProcessLostError, ShutdownError) as interruption:
+        except ShutdownError:
             self._save()
-            self._journal.release(lost_process=isinstance(interruption, ProcessLostError))
-            self._log.info("the run goes back to the queue", cause=type(interruption).__name__)
+            self._journal.release(lost_process=False)
+            self._log.info("the run goes back to the queue")
+        except ProcessLostError:
+            self._log.warning("a task's process died")
+            self._save()
+            self._retry_or_fail(failures.kept_dying(MAX_RETRIES + 1))
         except (LeaseLostError, *_STORE_TROUBLE):
             raise
         except Exception as error:
@@ -84,7 +86,14 @@ class Attempt:
             self._journal.fail(problem)
             self._log.info("the run failed", code=problem.code)
 
+    def _retry_or_fail(self, problem: ProblemDetails) -> None:
+        if self._journal.losses < MAX_RETRIES:
+            self._journal.release(lost_process=True)
+        else:
+            self._journal.fail(problem)
+
     def _compute(self) -> Outcome:
+        # Whole workers were lost, so none of them could fail the run.
         if self.claim.losses > MAX_RETRIES:
             raise RunFailedError(failures.kept_dying(self.claim.losses))
         request = self._kind.request_type.model_validate(self.claim.request)

@@ -1,23 +1,21 @@
 """Datasets."""
 
 import shutil
-from collections import Counter
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Annotated, get_origin
+from typing import Annotated, Any, get_origin
 
-from fastapi import Depends, Form, Query, Request, Response, UploadFile
+from fastapi import Form, Query, Request, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
+from pydantic import ConfigDict, field_validator
 
 from foldwise.api.dependencies import CurrentProject, IdempotencyKey
 from foldwise.api.errors import ProblemError
 from foldwise.api.files import file_route, send_file
 from foldwise.api.routing import make_router
-from foldwise.errors import InvalidInputError
-from foldwise.schemas.base import FileQuery, PageQuery
+from foldwise.schemas.base import FileQuery, PageQuery, problem
 from foldwise.schemas.datasets import Dataset, DatasetPage, RowPage, UploadOptions
 from foldwise.services import datasets
-from foldwise.wording import quote
 
 router = make_router("/v1/datasets", "datasets")
 
@@ -31,39 +29,27 @@ _REPEATABLE = [name for name, field in UploadOptions.model_fields.items() if get
 _FORM_BODY = {"content": {"multipart/form-data": {"encoding": {name: {"explode": True} for name in _REPEATABLE}}}}
 
 
+def _start_blank(schema: dict[str, Any]) -> None:
+    """Swagger UI fills a field that has no example with one of its own, such as `string`, and sends that."""
+    for name, field in schema["properties"].items():
+        if name != "file" and field.get("default") is None:
+            field["examples"] = [""]
+
+
 class UploadForm(UploadOptions):
+    model_config = ConfigDict(json_schema_extra=_start_blank)
+
     file: UploadFile
 
-
-async def _check_form(request: Request) -> None:
-    if not _is_multipart(request):
-        detail = "This route takes a form, as from `curl -F file=@data.csv`. Send a bare file to `/v1/datasets/raw`."
-        raise ProblemError(415, "unsupported_media_type", detail)
-    form = await request.form()
-    _refuse_repeats([name for name, _ in form.multi_items()])
-    if isinstance(form.get("file"), str):
-        message = "`file` is a text, not a file. Send it with a file name; in curl, write `-F file=@data.csv`."
-        raise InvalidInputError("invalid_request", message, "file")
+    @field_validator("file", mode="before")
+    @classmethod
+    def _is_a_file(cls, file: object) -> object:
+        if isinstance(file, str):
+            raise problem("not_a_file", "This must be a file with a name; in curl, write `-F file=@data.csv`")
+        return file
 
 
-async def _check_raw(request: Request) -> None:
-    if _is_multipart(request):
-        detail = "This route takes the bare file. Send forms to `/v1/datasets`."
-        raise ProblemError(415, "unsupported_media_type", detail)
-    _refuse_repeats([name for name, _ in request.query_params.multi_items()])
-
-
-def _is_multipart(request: Request) -> bool:
-    return request.headers.get("content-type", "").lower().startswith("multipart/")
-
-
-def _refuse_repeats(names: list[str]) -> None:
-    for name, times in Counter(names).items():
-        if times > 1 and name not in _REPEATABLE:
-            raise InvalidInputError("invalid_request", f"{quote(name)} is given {times} times. Give it once.", name)
-
-
-@router.post("", status_code=201, dependencies=[Depends(_check_form)], openapi_extra={"requestBody": _FORM_BODY})
+@router.post("", status_code=201, openapi_extra={"requestBody": _FORM_BODY})
 def upload_dataset(
     form: Annotated[UploadForm, Form(media_type="multipart/form-data")],
     project: CurrentProject,
@@ -79,7 +65,7 @@ def upload_dataset(
         return _created(datasets.upload(project, Path(file.name), options, key), response)
 
 
-@router.post("/raw", status_code=201, dependencies=[Depends(_check_raw)], openapi_extra={"requestBody": _FILE_BODY})
+@router.post("/raw", status_code=201, openapi_extra={"requestBody": _FILE_BODY})
 async def upload_raw_dataset(
     options: Annotated[UploadOptions, Query()],
     project: CurrentProject,
@@ -88,6 +74,10 @@ async def upload_raw_dataset(
     key: IdempotencyKey = None,
 ) -> Dataset:
     """Stores a CSV or Parquet file, sent as the whole body."""
+    if request.headers.get("content-type", "").lower().startswith("multipart/"):
+        raise ProblemError(
+            415, "unsupported_media_type", "This route takes the bare file. Send forms to `/v1/datasets`."
+        )
     with NamedTemporaryFile(dir=project.store.scratch) as file:
         async for chunk in request.stream():
             await run_in_threadpool(file.write, chunk)

@@ -1,0 +1,53 @@
+"""The document keeps to what SDK generators can use, and its page needs no network."""
+
+import re
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def document(api):
+    return api.get("/openapi.json").json()
+
+
+def objects(node):
+    if isinstance(node, dict):
+        yield node
+        node = list(node.values())
+    if isinstance(node, list):
+        for child in node:
+            yield from objects(child)
+
+
+def test_operations(document):
+    operations = [operation for path in document["paths"].values() for operation in path.values()]
+    ids = [operation["operationId"] for operation in operations]
+    assert len(set(ids)) == len(ids)
+    for operation in operations:
+        assert re.fullmatch(r"[a-z]+(_[a-z]+){0,2}", operation["operationId"])
+        assert len(operation.get("requestBody", {}).get("content", {})) <= 1
+        assert list(operation["responses"]["4XX"]["content"]) == ["application/problem+json"]
+
+
+def test_schemas(document):
+    schemas = document["components"]["schemas"]
+    assert all(name.isalnum() for name in schemas)
+    for node in objects(document):
+        assert "prefixItems" not in node
+        assert node.get("type") != "number" or node["format"] == "double"
+        assert "$ref" not in node or node["$ref"].rpartition("/")[2] in schemas
+        assert sum(choice.get("type") == "array" for choice in node.get("anyOf", [])) <= 1
+        if "oneOf" in node:
+            assert any(node is schema for schema in schemas.values()), "a union has a name"
+            assert node["discriminator"]["propertyName"] == "kind"
+            assert all("kind" in schemas[choice["$ref"].rpartition("/")[2]]["required"] for choice in node["oneOf"])
+        if any("oneOf" in schemas[n["$ref"].rpartition("/")[2]] for n in [node, *node.get("anyOf", [])] if "$ref" in n):
+            assert node.get("default") is None
+
+
+def test_the_docs_page_loads_only_from_the_service(api):
+    page = api.get("/docs").text
+    assert "://" not in page
+    assert '"validatorUrl": null' in page
+    assets = re.findall(r'(?:src|href)="([^"]+)"', page)
+    assert [api.get(asset).status_code for asset in assets] == [200] * 3
