@@ -1,32 +1,49 @@
 """A CSV file as a typed table."""
 
-from collections import Counter
-from functools import reduce
-from operator import and_
 from pathlib import Path
 from typing import get_args
 
 import polars as pl
 
-from foldwise.errors import InvalidInputError, Notice
+from foldwise.errors import InvalidInputError
 from foldwise.schemas.datasets import ColumnType, ReadAs, ReadOptions
-from foldwise.tables.column_types import cast_text, infer_type, warn_of_text
-from foldwise.tables.csv_cells import detect_delimiter, detect_encoding, read_lines, split_cells
-from foldwise.tables.frame import Frame, ReadTable, require_column
-from foldwise.wording import count, quote, quote_all
+from foldwise.tables import csv_doubts
+from foldwise.tables.column_doubts import ReadColumn, doubt_columns
+from foldwise.tables.column_types import blank_out, cast_text, infer_type
+from foldwise.tables.csv_cells import choose_encoding, detect_delimiter, read_lines, split_cells
+from foldwise.tables.frame import Frame, ReadTable, name_columns, require_column
+from foldwise.wording import quote, quote_all
 
 
 def read_csv(path: Path, head: bytes, options: ReadOptions) -> ReadTable:
-    encoding = options.encoding or detect_encoding(head)
+    encoding = choose_encoding(head, options.encoding)
     delimiter = options.delimiter or detect_delimiter(read_lines(path, encoding, options.skip_rows))
-    columns = split_cells(read_lines(path, encoding, options.skip_rows), delimiter, options.skip_rows)
-    columns, notices = _drop_empty_rows(columns)
+    grid = split_cells(read_lines(path, encoding, options.skip_rows), delimiter, options.skip_rows)
     has_header = options.header is not False
-    names = _name_columns([column[0] if has_header and len(column) else None for column in columns])
-    cells = {name: column.slice(int(has_header)) for name, column in zip(names, columns, strict=True)}
-    frame = _type_columns(cells, options)
-    if options.header is None:
-        notices += _doubt_header(frame)
+    _require_rows(len(grid.lines), has_header, options.skip_rows)
+    header = [column[0] if has_header else None for column in grid.columns]
+    names = name_columns(header, "file", "Rename them or, if the first row is data, set `header` to false.")
+    markers = pl.Series(options.missing, dtype=pl.String).str.strip_chars()
+    cells = {
+        name: _without(column.slice(int(has_header)), markers) for name, column in zip(names, grid.columns, strict=True)
+    }
+
+    def place(row: int) -> str:
+        return f"line {grid.lines[row + has_header]}"
+
+    declared = _declared_types(options.column_types, cells)
+    inferred = {name: infer_type(column) for name, column in cells.items() if name not in declared}
+    typed = inferred | {name: cast_text(cells[name], to, name, "column_types", place) for name, to in declared.items()}
+    frame = {name: _without_numbers(typed[name], markers) for name in cells}
+    notices = [
+        *grid.notices,
+        *(csv_doubts.doubt_header(header, frame) if options.header is None else ()),
+        *(csv_doubts.doubt_delimiter(cells) if options.delimiter is None else ()),
+        *(csv_doubts.doubt_decimal_points(cells, inferred) if delimiter == ";" else ()),
+        *csv_doubts.doubt_quotes(cells, delimiter, place),
+        *csv_doubts.doubt_last_row(frame, place),
+        *doubt_columns(ReadColumn(name, cells[name], column, place) for name, column in inferred.items()),
+    ]
     read_as = ReadAs(
         format="csv",
         encoding=encoding,
@@ -36,60 +53,44 @@ def read_csv(path: Path, head: bytes, options: ReadOptions) -> ReadTable:
         missing=options.missing,
         column_types=options.column_types,
     )
-    return ReadTable(frame, read_as, [*notices, *warn_of_text(frame)])
+    return ReadTable(frame, read_as, notices)
 
 
-def _drop_empty_rows(columns: list[pl.Series]) -> tuple[list[pl.Series], list[Notice]]:
-    empty = reduce(and_, (column.is_null() for column in columns)) if len(columns) > 1 else pl.Series([False])
-    if not empty.any():
-        return columns, []
-    message = f"Left out {count(int(empty.sum()), 'row')} in which every cell is empty. Nothing need be done."
-    return [column.filter(~empty) for column in columns], [Notice("rows_dropped", message)]
-
-
-def _name_columns(header: list[str | None]) -> list[str]:
-    names = [name or f"column_{place}" for place, name in enumerate(header, start=1)]
-    if repeated := [name for name, times in Counter(names).items() if times > 1]:
-        raise InvalidInputError(
-            "duplicate_column",
-            f"The first row names more than one column {quote_all(repeated)}. Rename them or, if that row "
-            "is data, set `header` to false.",
-            "file",
+def _require_rows(found: int, has_header: bool, skipped: int) -> None:
+    if found > has_header:
+        return
+    if found:
+        message = (
+            "The file has one row, which was taken for names. Add rows below it, or set `header` to false. "
+            "With curl, send a file by `--data-binary`, since `-d` strips its line ends."
         )
-    return names
+    else:
+        message = "The file has no rows" + (" after `skip_rows`. Lower it." if skipped else ". Send at least one.")
+    raise InvalidInputError("empty_table", message, "file")
 
 
-def _type_columns(cells: Frame, options: ReadOptions) -> Frame:
-    types = dict(_parse_column_type(entry, cells) for entry in options.column_types)
-    markers = [marker.strip() for marker in options.missing]
-    frame = {}
-    for name, column in cells.items():
-        present = column.set(column.is_in(markers).fill_null(False), None) if markers else column
-        frame[name] = cast_text(present, types[name], name, "column_types") if name in types else infer_type(present)
-    return frame
+def _without(cells: pl.Series, markers: pl.Series) -> pl.Series:
+    return blank_out(cells, cells.is_in(markers.to_list())) if len(markers) else cells
 
 
-def _parse_column_type(entry: str, cells: Frame) -> tuple[str, ColumnType]:
-    name, _, wanted = entry.rpartition(":")
-    types: tuple[ColumnType, ...] = get_args(ColumnType)
-    for type_ in types:
-        if type_ == wanted:
-            require_column(name, cells, "column_types")
-            return name, type_
-    message = f"Write {quote(entry)} as `name:type`, where the type is one of {quote_all(types)}."
-    raise InvalidInputError("invalid_option", message, "column_types")
+def _without_numbers(column: pl.Series, markers: pl.Series) -> pl.Series:
+    """`missing=-999` also means the cell `-999.0`."""
+    if not (len(markers) and column.dtype.is_numeric()):
+        return column
+    numbers = markers.str.replace(r"^([+-]?[0-9]+)\.0*$", "${1}").cast(column.dtype, strict=False)
+    return _without(column, numbers.drop_nulls())
 
 
-def _doubt_header(frame: Frame) -> list[Notice]:
-    """A first row of data taken for names would be a row lost in silence."""
-    text = {name: column for name, column in frame.items() if column.dtype == pl.String}
-    typed = [name for name in frame if name not in text]
-    names_are_values = [infer_type(pl.Series([name])).dtype != pl.String for name in typed]
-    names_recur = [(column == name).any() for name, column in text.items()]
-    advice = "Set `header` to true if it names the columns, or to false if it is data."
-    if frame and all(names_are_values) and all(names_recur):
-        message = f"The first row ({quote_all(frame, 4)}) looks like the rows below it. {advice}"
-        raise InvalidInputError("ambiguous_header", message, "header")
-    if 2 * sum(names_are_values) > len(typed) or any(names_recur):
-        return [Notice("doubtful_header", f"The first row ({quote_all(frame, 4)}) was taken for names. {advice}")]
-    return []
+def _declared_types(entries: list[str], cells: Frame) -> dict[str, ColumnType]:
+    types: dict[str, ColumnType] = {type_: type_ for type_ in get_args(ColumnType)}
+    declared: dict[str, ColumnType] = {}
+    for entry in entries:
+        name, colon, wanted = entry.rpartition(":")
+        if not colon or wanted not in types:
+            message = f"Write {quote(entry)} as `name:type`, where the type is one of {quote_all(types)}."
+            raise InvalidInputError("invalid_option", message, "column_types")
+        require_column(name, cells, "column_types")
+        if declared.setdefault(name, types[wanted]) != wanted:
+            message = f"Column {quote(name)} is given two types, {declared[name]} and {wanted}. Keep one."
+            raise InvalidInputError("invalid_option", message, "column_types")
+    return declared

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,11 +11,15 @@ import polars as pl
 
 from foldwise.errors import InvalidInputError, Notice
 from foldwise.schemas.datasets import Column, ColumnType, ReadAs
-from foldwise.wording import quote, suggest
+from foldwise.wording import quote, quote_all, suggest
 
 # Columns by name. The series themselves are nameless, because polars reads a name such as `*` or
-# `^a$` as a pattern. Each is Int64, Float64 (finite), String, Boolean, Date or Datetime (UTC, naive).
+# `^a$` as a pattern. Each is Int64, Float64 (finite), String, Boolean, Date or Datetime (UTC, naive,
+# in microseconds). No text is empty: that is a missing cell.
 Frame = dict[str, pl.Series]
+
+# Says where a row is, in the terms of what the caller sent.
+Place = Callable[[int], str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +27,18 @@ class ReadTable:
     frame: Frame
     read_as: ReadAs
     notices: list[Notice] = field(default_factory=list)
+
+
+def by_row(row: int) -> str:
+    return f"row {row} (counting from 0)"
+
+
+def name_columns(given: Iterable[str | None], location: str, advice: str = "Rename them.") -> list[str]:
+    names = [name or f"column_{place}" for place, name in enumerate(given, start=1)]
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        message = f"More than one column is named {quote_all(repeated)}. {advice}"
+        raise InvalidInputError("duplicate_column", message, location)
+    return names
 
 
 def height(frame: Frame) -> int:
@@ -63,9 +80,11 @@ def content_hash(frame: Frame) -> str:
     """The same for the same names and cells, whichever way the numbers and times were stored."""
     digest = hashlib.sha256()
     for name, column in frame.items():
-        digest.update(json.dumps([name, type_of(column), len(column)]).encode())
+        # A column without values has a type only in Parquet.
+        type_ = type_of(column) if column.count() else None
+        digest.update(json.dumps([name, type_, len(column)]).encode())
         digest.update(np.packbits(column.is_null().to_numpy()).tobytes())
-        for part in _canonical_bytes(column.drop_nulls()):
+        for part in _canonical_bytes(column.drop_nulls()) if type_ else ():
             digest.update(part)
     return digest.hexdigest()
 

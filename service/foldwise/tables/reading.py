@@ -1,5 +1,6 @@
 """The ways in: a file, or the `columns` or `rows` of a request."""
 
+import re
 from pathlib import Path
 
 import polars as pl
@@ -8,20 +9,23 @@ from foldwise.core.labels import spell
 from foldwise.errors import InvalidInputError
 from foldwise.schemas.base import Cell
 from foldwise.schemas.datasets import Data, ReadAs, ReadOptions
-from foldwise.tables import parquet_files
-from foldwise.tables.column_types import infer_type, warn_of_text
+from foldwise.tables.column_doubts import ReadColumn, doubt_columns
+from foldwise.tables.column_types import infer_type
 from foldwise.tables.csv_files import read_csv
-from foldwise.tables.frame import ReadTable, height
+from foldwise.tables.frame import ReadTable, height, name_columns
+from foldwise.tables.parquet_uploads import read_parquet
 from foldwise.wording import count, quote
 
 MAX_INLINE_CELLS = 100_000_000
+# Parquet's magic is followed by binary, where a CSV header such as PAR1,PAR2 goes on as text.
+_PARQUET = rb"PAR1.*[\x00-\x08\x0e-\x1f]"
 _OTHER_FORMATS = {
-    b"PK\x03\x04": "a zip archive or a workbook",
-    b"\x1f\x8b": "compressed with gzip",
-    b"ARROW1": "Arrow IPC",
-    b'{"': "JSON",
-    b"[{": "JSON",
-    b"[[": "JSON",
+    rb"PK\x03\x04": "a zip archive or a workbook",
+    rb"\xd0\xcf\x11\xe0": "a workbook",
+    rb"\x1f\x8b": "compressed with gzip",
+    rb"ARROW1\x00": "Arrow IPC",
+    rb'\s*(\{\s*"|\[\s*[\[{"]|\[\s*\n)': "JSON",
+    rb"(?i)\s*<(!doctype|html|\?xml)": "HTML or XML",
 }
 
 
@@ -29,37 +33,36 @@ def read_file(path: Path, options: ReadOptions) -> ReadTable:
     with path.open("rb") as file:
         head = file.read(256)
     format_ = options.format or _recognise(head)
-    table = parquet_files.read_parquet(path, options) if format_ == "parquet" else read_csv(path, head, options)
+    table = read_parquet(path, options) if format_ == "parquet" else read_csv(path, head, options)
     return _refuse_empty(table, "file")
 
 
 def _recognise(head: bytes) -> str:
-    start = b"".join(head.removeprefix(b"\xef\xbb\xbf").split())
-    for magic, what in _OTHER_FORMATS.items():
-        if start.startswith(magic):
-            message = f"The file is {what}. Upload the table as plain CSV or as Parquet."
+    for pattern, what in _OTHER_FORMATS.items():
+        if re.match(pattern, head.removeprefix(b"\xef\xbb\xbf")):
+            message = f"The file is {what}. Upload the table as plain CSV or as Parquet; if it is CSV, set `format`."
             raise InvalidInputError("unsupported_format", message, "file")
-    # Parquet's magic is followed by binary, where a CSV header such as PAR1,PAR2 goes on as text.
-    return "parquet" if head.startswith(parquet_files.MAGIC) and b"\0" in head else "csv"
+    return "parquet" if re.match(_PARQUET, head, re.DOTALL) else "csv"
 
 
 def read_inline(data: Data) -> ReadTable:
-    """JSON's own types stand: a column of strings is text, whatever they spell. An empty one is missing."""
-    if data.rows is not None:
-        names = list(dict.fromkeys(name for row in data.rows for name in row))
-        if len(names) * len(data.rows) > MAX_INLINE_CELLS:
-            message = (
-                f"The rows have {len(names):,} different names among them, which makes over "
-                f"{MAX_INLINE_CELLS:,} cells. Give each row the same names, or upload a file."
-            )
-            raise InvalidInputError("too_many_cells", message, "data.rows")
-        columns = {name: [row.get(name) for row in data.rows] for name in names}
-    else:
-        columns = data.columns or {}
-        _refuse_ragged(columns)
-    frame = {name: _inline_column(cells) for name, cells in columns.items()}
+    """JSON's own types stand: strings are text, unless all are ISO dates, for which JSON has no type."""
+    columns = (data.columns or {}) if data.rows is None else _as_columns(data.rows)
+    _refuse_ragged(columns)
+    read = list(map(_inline_column, name_columns(columns, "data"), columns.values()))
     read_as = ReadAs(format="columns" if data.rows is None else "rows")
-    return _refuse_empty(ReadTable(frame, read_as, warn_of_text(frame)), "data")
+    return _refuse_empty(ReadTable({c.name: c.typed for c in read}, read_as, doubt_columns(read)), "data")
+
+
+def _as_columns(rows: list[dict[str, Cell]]) -> dict[str, list[Cell]]:
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    if len(names) * len(rows) > MAX_INLINE_CELLS:
+        message = (
+            f"The rows have {len(names):,} different names among them, which makes over "
+            f"{MAX_INLINE_CELLS:,} cells. Give each row the same names, or upload a file."
+        )
+        raise InvalidInputError("too_many_cells", message, "data.rows")
+    return {name: [row.get(name) for row in rows] for name in names}
 
 
 def _refuse_ragged(columns: dict[str, list[Cell]]) -> None:
@@ -74,21 +77,36 @@ def _refuse_ragged(columns: dict[str, list[Cell]]) -> None:
             )
 
 
-def _inline_column(cells: list[Cell]) -> pl.Series:
+def _inline_column(name: str, cells: list[Cell]) -> ReadColumn:
+    cells = [None if cell == "" else cell for cell in cells]
     types = set(map(type, cells)) - {type(None)}
+    if (plain := _plain_column(cells, types)) is not None:
+        return ReadColumn(name, plain, plain)
+    text = pl.Series(cells if types <= {str} else list(map(_spell_cell, cells)), dtype=pl.String)
+    typed = infer_type(text)
+    all_dates = typed.dtype.is_temporal() and typed.null_count() == text.null_count()
+    return ReadColumn(name, text, text if types <= {str} and not all_dates else typed)
+
+
+def _plain_column(cells: list[Cell], types: set[type]) -> pl.Series | None:
+    """Booleans or numbers that a column holds exactly as they are."""
     if types == {bool}:
         return pl.Series(cells, dtype=pl.Boolean)
-    if types == {int} and all(cell is None or abs(int(cell)) < 2**63 for cell in cells):
-        return pl.Series(cells, dtype=pl.Int64)
-    if types == {float}:
-        return pl.Series(cells, dtype=pl.Float64)
-    if types <= {str}:
-        return pl.Series(cells, dtype=pl.String).replace("", None)
     if bool in types and {*cells} <= {0, 1, "0", "1", None}:
         return pl.Series([None if cell is None else int(cell) for cell in cells], dtype=pl.Int64)
-    if types == {int, float} and all(abs(cell) < 2**63 for cell in cells if isinstance(cell, int)):
-        return pl.Series(cells, dtype=pl.Float64, strict=False)
-    return infer_type(pl.Series([None if cell is None else spell(cell) or None for cell in cells], dtype=pl.String))
+    if not types or not types <= {int, float}:
+        return None
+    largest = max((abs(cell) for cell in cells if isinstance(cell, int)), default=0)
+    if types == {int}:
+        return pl.Series(cells, dtype=pl.Int64) if largest < 2**63 else None
+    return pl.Series(cells, dtype=pl.Float64, strict=False) if largest <= 2**53 else None
+
+
+def _spell_cell(cell: Cell) -> str | None:
+    # Written out in digits, 1e30 would pass for an identifier.
+    if isinstance(cell, float) and abs(cell) > 2**53:
+        return repr(cell)
+    return None if cell is None else spell(cell)
 
 
 def _refuse_empty(table: ReadTable, location: str) -> ReadTable:

@@ -57,5 +57,5 @@ def _defuse(column: pl.Series) -> pl.Series:
     """An apostrophe keeps a spreadsheet from running text as a formula. A plain number needs none."""
     if column.dtype != pl.String:
         return column
-    risky = column.str.contains(r"^([\t\r]|\s*[=+@-])") & ~column.str.contains(NUMBER)
+    risky = column.str.contains(r"^([\t\r]|\s*[=+@\-\uff1d\uff0b\uff20\uff0d])") & ~column.str.contains(NUMBER)
     return ("'" + column).zip_with(risky.fill_null(False), column)

@@ -1,0 +1,88 @@
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+
+import polars as pl
+import pytest
+
+from tests.support.tables import cells, parquet, read, refusal, warnings
+
+SIGNED = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.Int128)
+UNSIGNED = (pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64, pl.UInt128)
+NOON = pl.Series([datetime(1969, 7, 1, 12), None])
+# Each column as it is written, and its cells as they must be read.
+COLUMNS = {
+    **{str(t): (pl.Series([100, None], dtype=t), [100, None]) for t in SIGNED + UNSIGNED},
+    **{str(t): (pl.Series([0.25, float("nan")], dtype=t), [0.25, None]) for t in (pl.Float16, pl.Float32, pl.Float64)},
+    **{unit: (NOON.dt.cast_time_unit(unit), ["1969-07-01T12:00:00Z", None]) for unit in ("ms", "us", "ns")},
+    "zoned": (NOON.dt.replace_time_zone("Asia/Tokyo"), ["1969-07-01T03:00:00Z", None]),
+    "finer": (pl.Series([1001, None]).cast(pl.Datetime("ns")), ["1970-01-01T00:00:00.000001Z", None]),
+    "date": (pl.Series([date.min, date.max]), ["0001-01-01", "9999-12-31"]),
+    "time": (pl.Series([time(1, 2, 3), time(1, 2, 3, 456)]), ["01:02:03", "01:02:03.000456"]),
+    "long": (pl.Series([2**53 + 1, 1]), [2**53 + 1, 1]),
+    "longer": (pl.Series([2**64 - 1, 1], dtype=pl.UInt64), [str(2**64 - 1), "1"]),
+    "decimal": (pl.Series([Decimal("0.10"), Decimal("-12.34")]), [0.1, -12.34]),
+    "whole decimal": (pl.Series([Decimal(2**53 + 1), None]), [2**53 + 1, None]),
+    "long decimal": (pl.Series([Decimal(2**53 + 1), Decimal("0.5")]), [f"{2**53 + 1}.0", "0.5"]),
+    "boolean": (pl.Series([True, None]), [True, None]),
+    "string": (pl.Series([" x ", ""]), [" x ", None]),
+    "numerals": (pl.Series(["1.5", "2"]), ["1.5", "2"]),
+    "categorical": (pl.Series(["b", "a"], dtype=pl.Categorical), ["b", "a"]),
+    "enum": (pl.Series(["b", None], dtype=pl.Enum(["a", "b"])), ["b", None]),
+    "null": (pl.Series([None, None]), [None, None]),
+    **{name: (pl.Series([1, 2]), [1, 2]) for name in ("*", "^a$", "a\0")},
+}
+
+
+@pytest.fixture(scope="module")
+def table():
+    return read(parquet({name: written for name, (written, _) in COLUMNS.items()}))
+
+
+def test_every_flat_type_is_read(table):
+    assert cells(table) == {name: expected for name, (_, expected) in COLUMNS.items()}
+
+
+def test_what_is_not_read_as_it_looks_gets_a_warning(table):
+    said = warnings(table)
+    assert set(said) == {"numbers_read_as_text", "times_rounded"}
+    assert all(f"'{name}'" in said["numbers_read_as_text"] for name in ("longer", "long decimal", "numerals"))
+    assert "'finer'" in said["times_rounded"]
+
+
+@pytest.mark.parametrize(
+    ("column", "code", "said"),
+    [
+        (pl.Series([1, float("-inf")], strict=False), "infinite_value", "row 1"),
+        (pl.Series([0, 2**31 - 1], dtype=pl.Int32).cast(pl.Date), "date_out_of_range", "row 1"),
+        (pl.Series([0, -(2**62)]).cast(pl.Datetime("ms", "Asia/Tokyo")), "date_out_of_range", "row 1"),
+        (pl.Series([timedelta(1)]), "unsupported_column", "Duration"),
+        (pl.Series([b"\xff"]), "unsupported_column", "Binary"),
+        (pl.Series([[1]]), "unsupported_column", "List"),
+        (pl.Series([[1]], dtype=pl.Array(pl.Int8, 1)), "unsupported_column", "Array"),
+        (pl.Series([{"x": 1}]), "unsupported_column", "Struct"),
+        (pl.Series([], dtype=pl.Int8), "empty_table", "no rows"),
+    ],
+)
+def test_a_column_that_cannot_be_kept_is_refused(column, code, said):
+    error = refusal(parquet({"a": column}))
+    assert error.code == code
+    assert said in error.message
+
+
+def test_a_truncated_file_is_refused():
+    whole = parquet({"a": range(100)})
+    for length in (6, len(whole) // 2, len(whole) - 1):
+        assert "Parquet" in refusal(whole[:length]).message
+
+
+def test_a_file_that_aborts_polars_is_refused():
+    # One byte of a page header, for which polars 2.2 tries to allocate two exabytes.
+    columns = {"a": range(50), "b": [f"x{i % 5}" for i in range(50)], "c": [i / 3 for i in range(50)]}
+    content = bytearray(parquet(columns, compression="uncompressed"))
+    content[427] = 0x7F
+    assert refusal(bytes(content)).code == "unreadable_file"
+
+
+def test_options_for_csv_are_refused():
+    error = refusal(parquet({"a": [1]}), header=False)
+    assert (error.code, error.location) == ("invalid_option", "header")
