@@ -1,9 +1,9 @@
 """Datasets, and data sent inline."""
 
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from foldwise.schemas.base import Cell, Cells, Name, Parameters, Reply, Request, Warning, problem
 
@@ -29,11 +29,32 @@ class ReadOptions(Parameters):
 
     format: Literal["csv", "parquet"] | None = None
     encoding: Name | None = Field(default=None, description="Such as `cp1252`. By default UTF-8, or by the BOM.")
-    delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n\x00]$', description="One character.")
+    delimiter: str | None = Field(default=None, description="One character, or `tab`.")
     header: bool | None = Field(default=None, description="Whether the first row names the columns.")
     skip_rows: int = Field(default=0, ge=0, le=10**9, description="Lines to pass over at the top.")
     missing: list[str] = Field(default=[], description="Cells that mean missing in every column.")
     column_types: list[str] = Field(default=[], description="Each as `name:type`, such as `zip:text`.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _leave_out_blanks(cls, data: Any) -> Any:
+        """A form sends the fields that were not filled in, too."""
+        if not isinstance(data, dict):
+            return data
+        return {
+            key: [entry for entry in value if entry != ""] if isinstance(value, list) else value
+            for key, value in data.items()
+            if value != "" or key not in cls.model_fields
+        }
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, delimiter: str | None) -> str | None:
+        if delimiter in ("tab", "\\t"):
+            return "\t"
+        if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n\0'):
+            raise problem("invalid_delimiter", "Give `tab`, or one character that is no quote or line end")
+        return delimiter
 
 
 class UploadOptions(ReadOptions):

@@ -1,0 +1,188 @@
+import io
+import uuid
+
+import polars as pl
+import pytest
+
+from tests.support.service import codes, problem_of, serving
+from tests.support.shared import shared_path, shared_table
+from tests.support.tables import parquet
+
+CSV = b"x,y\n1,a\n2.5,b\n,a\n"
+ROWS = [{"x": 1, "y": "a"}, {"x": 2.5, "y": "b"}, {"x": None, "y": "a"}]
+
+
+def send_form(api, content, options=None, headers=None):
+    return api.post("/v1/datasets", files={"file": ("data.csv", content)}, data=options, headers=headers)
+
+
+def send_raw(api, content, options=None, headers=None):
+    # The type that `curl --data-binary` declares.
+    headers = {"Content-Type": "application/x-www-form-urlencoded", **(headers or {})}
+    return api.post("/v1/datasets/raw", content=content, params=options, headers=headers)
+
+
+both_routes = pytest.mark.parametrize("send", [send_form, send_raw])
+
+
+def pages(api, path, limit):
+    page = api.get(path, params={"limit": limit}).json()
+    yield page["items"]
+    while page["next_cursor"]:
+        page = api.get(path, params={"limit": limit, "cursor": page["next_cursor"]}).json()
+        yield page["items"]
+
+
+@both_routes
+def test_an_upload_is_described_and_kept(each_api, send):
+    response = send(each_api, CSV)
+    dataset = response.json()
+    assert response.status_code == 201
+    assert (dataset["n_rows"], dataset["name"]) == (3, "data.csv" if send is send_form else None)
+    assert dataset["columns"] == [
+        {"name": "x", "type": "number", "missing": 1, "distinct": 2, "min": 1, "max": 2.5},
+        {"name": "y", "type": "text", "missing": 0, "distinct": 2, "min": None, "max": None},
+    ]
+    assert each_api.get(response.headers["Location"]).json() == dataset
+    assert each_api.get(response.headers["Location"] + "/rows").json() == {"items": ROWS, "next_cursor": None}
+
+
+@both_routes
+def test_options_are_obeyed_and_echoed(each_api, send):
+    read_as = {"format": "csv", "encoding": "cp1252", "delimiter": ";", "header": False, "skip_rows": 1}
+    read_as |= {"missing": ["?", "a,b"], "column_types": ["column_1:text", "column_2:text"]}
+    content = "title\n1;é\n?;2\n3;a,b\n".encode("cp1252")
+    dataset = send(each_api, content, read_as | {"name": "Größe", "sealed": True}).json()
+    assert (dataset["name"], dataset["sealed"]) == ("Größe", True)
+    assert read_as.items() <= dataset["read_as"].items()
+    rows = each_api.get(f"/v1/datasets/{dataset['id']}/rows").json()["items"]
+    assert [list(row.values()) for row in rows] == [["1", "é"], [None, "2"], ["3", None]]
+
+
+@both_routes
+def test_options_left_blank_are_left_out(api, send):
+    names = ["format", "encoding", "delimiter", "header", "skip_rows", "missing", "column_types", "name", "sealed"]
+    assert send(api, CSV, dict.fromkeys(names, "")).json()["read_as"] == api.upload(CSV)["read_as"]
+
+
+@both_routes
+@pytest.mark.parametrize(
+    ("options", "code", "said"),
+    [
+        ({"delimeter": ";"}, "unknown_field", "Did you mean 'delimiter'?"),
+        ({"delimiter": ";;"}, "invalid_request", "one character"),
+        ({"delimiter": [";", ","]}, "invalid_request", "once"),
+        ({"skip_rows": -1}, "invalid_request", "skip_rows"),
+        ({"name": "a\0"}, "invalid_request", "NUL"),
+        ({"format": "parquet"}, "unreadable_file", "Parquet"),
+    ],
+)
+def test_a_bad_option_is_refused(api, send, options, code, said):
+    problem = problem_of(send(api, CSV, options), 422)
+    assert problem["code"] == code
+    assert said in problem["detail"]
+
+
+def test_the_form_of_the_docs_starts_blank_and_repeats_list_entries(api):
+    document = api.get("/openapi.json").json()
+    fields = document["components"]["schemas"]["UploadForm"]["properties"]
+    assert [fields[name]["examples"] for name in ("format", "encoding", "delimiter", "header", "name")] == [[""]] * 5
+    form = document["paths"]["/v1/datasets"]["post"]["requestBody"]["content"]["multipart/form-data"]
+    assert form["encoding"]["missing"] == form["encoding"]["column_types"] == {"explode": True}
+
+
+def test_a_file_sent_the_wrong_way_is_refused(api):
+    problem_of(api.post("/v1/datasets", content=CSV), 415)
+    problem_of(api.post("/v1/datasets/raw", files={"file": CSV}), 415)
+    assert "file=@" in problem_of(api.post("/v1/datasets", files={"file": (None, "data.csv")}), 422)["detail"]
+
+
+def test_the_hash_is_the_same_whichever_way_the_table_came(each_api):
+    first = each_api.upload(CSV)
+    files = [each_api.get(f"/v1/datasets/{first['id']}/file", params={"format": f}) for f in ("csv", "parquet")]
+    assert [file.headers["content-type"].split(";")[0] for file in files] == [
+        "text/csv",
+        "application/vnd.apache.parquet",
+    ]
+    again = [send_form(each_api, file.content).json() for file in files]
+    run = each_api.run("fits", data={"rows": ROWS}, target="y", model={"kind": "baseline"})
+    again.append(each_api.get(f"/v1/datasets/{run['request']['data']['dataset_id']}").json())
+    assert [dataset["read_as"]["format"] for dataset in again] == ["csv", "parquet", "rows"]
+    assert {dataset["sha256"] for dataset in again} == {first["sha256"]}
+    assert len({dataset["id"] for dataset in [first, *again]}) == 4
+
+
+def test_odd_names_and_long_numbers_survive_the_store(each_api):
+    row = {"*": 2**63 - 1, "^a$": "x\0", "a\0": 5e-324, "=1+1": True}
+    dataset = each_api.upload(parquet({name: [cell] for name, cell in row.items()}))
+    stored = each_api.get(f"/v1/datasets/{dataset['id']}").json()
+    assert [column["name"] for column in stored["columns"]] == list(row)
+    assert each_api.get(f"/v1/datasets/{dataset['id']}/rows").json()["items"] == [row]
+
+
+@pytest.mark.parametrize(("limit", "sizes"), [(1, [1, 1, 1]), (2, [2, 1]), (3, [3])])
+def test_rows_come_in_pages(each_api, limit, sizes):
+    found = list(pages(each_api, f"/v1/datasets/{each_api.upload(CSV)['id']}/rows", limit))
+    assert ([len(page) for page in found], [row for page in found for row in page]) == (sizes, ROWS)
+
+
+@pytest.mark.parametrize(
+    "query", ["rows?cursor=150", "rows?cursor=-1", "rows?cursor=²", "rows?limit=1001", "file?format=xlsx"]
+)
+def test_a_bad_query_is_refused(api, query):
+    problem = problem_of(api.get(f"/v1/datasets/iris/{query}"), 422)
+    assert f"?{problem['errors'][0]['location']}=" in query
+
+
+@both_routes
+def test_an_idempotency_key_gives_the_first_upload(each_api, send):
+    key = {"Idempotency-Key": str(uuid.uuid4())}
+    problem_of(send(each_api, b"a,b\n1\n", None, key), 422)
+    first = send(each_api, CSV, None, key).json()
+    assert send(each_api, CSV, None, key).json() == first
+    problem_of(send(each_api, CSV + b"3,b\n", None, key), 422)
+    problem_of(send(each_api, CSV, {"sealed": True}, key), 422)
+    each_api.delete(f"/v1/datasets/{first['id']}")
+    assert send(each_api, CSV, None, key).json()["id"] != first["id"]
+
+
+def test_the_store_holds_exactly_what_is_listed(store_settings):
+    def files():
+        folder = store_settings["data_dir"]
+        return {
+            path.stem for path in folder.rglob("*") if path.is_file() and path.parent.name in ("datasets", "scratch")
+        }
+
+    def listed():
+        return [dataset["id"] for page in pages(api, "/v1/datasets", 2) for dataset in page]
+
+    with serving(store_settings, workers=0) as api:
+        first, second, third = (api.upload(CSV)["id"] for _ in range(3))
+        for send in (send_form, send_raw):
+            problem_of(send(api, b"a,b\n1\n"), 422)
+        assert listed() == [third, second, first, "adult", "iris"]
+        assert files() == set(listed())
+
+        assert api.delete(f"/v1/datasets/{second}").status_code == 204
+        assert problem_of(api.delete("/v1/datasets/iris"), 409)["code"] == "built_in_dataset"
+        api.ok("/v1/fits", data={"dataset_id": first}, target="y", model={"kind": "baseline"})
+        problem_of(api.delete(f"/v1/datasets/{first}"), 409)
+        assert files() == set(listed()) == {first, third, "adult", "iris"}
+        for method, part in [("GET", ""), ("GET", "/rows"), ("GET", "/file"), ("DELETE", "")]:
+            assert problem_of(api.request(method, f"/v1/datasets/{second}{part}"), 404)["code"] == "dataset_not_found"
+
+
+@pytest.mark.parametrize("name", ["iris", "adult"])
+def test_a_built_in_is_the_published_table(each_api, name):
+    file = each_api.get(f"/v1/datasets/{name}/file", params={"format": "parquet"})
+    assert pl.read_parquet(io.BytesIO(file.content)).equals(shared_table(f"{name}.csv"))
+    uploaded = each_api.upload(shared_path(f"data/{name}.csv").read_bytes())
+    assert each_api.get(f"/v1/datasets/{name}").json()["sha256"] == uploaded["sha256"]
+
+
+def test_a_sealed_dataset_is_never_trained_on_and_counts_its_evaluations(each_api):
+    data = {"dataset_id": each_api.upload(b"y,p\n1.5,1\n2.5,2\n4,3\n", sealed=True)["id"]}
+    assert each_api.refused("/v1/fits", data=data, target="y", model={"kind": "linear"})["code"] == "sealed_dataset"
+    runs = [each_api.run("evaluations", data=data, target="y", predicted="p") for _ in range(2)]
+    assert ["test_set_reused" in codes(run) for run in runs] == [False, True]
+    assert each_api.get(f"/v1/datasets/{data['dataset_id']}").json()["times_evaluated"] == 2
