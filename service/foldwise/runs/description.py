@@ -52,9 +52,10 @@ def describe_tree(predictor: Predictor, most: int | None = None) -> Tree | None:
         )
         for node, split in enumerate(islice(read_splits(tree), most))
     ]
+    dates = {name for name, kind in predictor.features.items() if kind == "datetime"}
     rules = [
         f"if {' and '.join(conditions) or 'anything'} then {(quote if labels else spell)(predictions[leaf])}"
-        for leaf, conditions in islice(read_rules(tree), most)
+        for leaf, conditions in islice(read_rules(tree, dates), most)
     ]
     return Tree(n_nodes=len(nodes), n_leaves=(len(nodes) + 1) // 2, nodes=described, rules=rules)
 

@@ -86,7 +86,7 @@ def check_problem(request: Request, dataset: Dataset, inputs: Inputs) -> tuple[R
 def check_size(n_predictions: int, n_classes: int, location: str) -> None:
     if (cells := n_predictions * max(n_classes, 1)) > MAX_PREDICTED_CELLS:
         message = (
-            f"This run would predict {cells:,} numbers (rows × classes × repeats), and the limit is "
+            f"This would predict {cells:,} numbers (rows × classes × repeats), and the limit is "
             f"{MAX_PREDICTED_CELLS:,}. Use fewer of one of them."
         )
         raise InvalidInputError("run_too_large", message, location)

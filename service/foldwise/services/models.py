@@ -7,6 +7,7 @@ import polars as pl
 from foldwise.errors import InvalidInputError, NotFoundError, Notice
 from foldwise.runs.description import describe_tree
 from foldwise.runs.prediction_table import label_column, probability_columns
+from foldwise.runs.problem import check_size
 from foldwise.schemas.base import PageQuery
 from foldwise.schemas.models import Model, ModelPage, PredictionRequest, Predictions, Tree
 from foldwise.scoring.notices import as_warnings
@@ -16,7 +17,7 @@ from foldwise.services.inputs import RequestInputs
 from foldwise.services.project import Project
 from foldwise.store import models, runs
 from foldwise.store.blobs import model_key
-from foldwise.tables.frame import Frame, require_column
+from foldwise.tables.frame import Frame, height, require_column
 from foldwise.tables.reading import read_inline
 from foldwise.tables.writing import File, to_cells, to_file
 from foldwise.wording import quote_all
@@ -100,6 +101,7 @@ def _predict(project: Project, model_id: str, request: PredictionRequest) -> _Pr
     kept = {name: frame[name] for name in keep}
     if predictor.classes is None and request.threshold is not None:
         raise InvalidInputError("task_mismatch", "This model predicts numbers. Leave `threshold` out.", "threshold")
+    check_size(height(frame), len(predictor.classes.labels) if predictor.classes else 0, "data")
     output, notices = predictor.predict(frame)
     if predictor.classes is None:
         return _Predicted(kept, pl.Series(output), (), {}, notices)

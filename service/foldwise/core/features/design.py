@@ -47,6 +47,16 @@ class Design:
         gram[self.dense_terms] = with_dense.T
         return gram
 
+    def with_term(self, term: int, values: Floats) -> "Design":
+        """With other values in one column of X."""
+        others = self.dense_terms != term
+        return Design(
+            self.n_terms,
+            np.ascontiguousarray(np.column_stack([self.dense[:, others], values])),
+            np.append(self.dense_terms[others], term),
+            np.where(self.indicators == term, -1, self.indicators),
+        )
+
     def fill(self, rows: slice, block: Floats) -> None:
         """Write these rows of X into a block of zeros."""
         block[:, self.dense_terms] = self.dense[rows]

@@ -18,6 +18,8 @@ from foldwise.wording import quote_all
 
 # Beyond this many levels the rarest share one term, which bounds the memory of a fit.
 MAX_LEVELS = 500
+# A scale is divided by, so its reciprocal must be finite.
+SMALLEST_SCALE = 1e-300
 
 
 @dataclass(frozen=True)
@@ -33,20 +35,20 @@ class NumberEncoding:
         known = ~np.isnan(values)
         if not known.any():
             return cls(name, 0.0, 1.0)
-        values, known_mass = values[known], mass[known]
+        # Dividing by a power of two is exact, and keeps sums and squares within range.
+        exponent = np.frexp(np.abs(values[known]).max())[1]
+        values, known_mass = np.ldexp(values[known], -exponent), mass[known]
         mean = weighted_mean(values, known_mass)
-        reach = float(np.abs(values - mean).max())
-        if reach == 0:
-            return cls(name, mean, 1.0)
-        variance = np.sum(np.square((values - mean) / reach) * known_mass) / mass.sum()
-        return cls(name, mean, reach * float(np.sqrt(variance)))
+        deviation = np.sqrt(np.sum(np.square(values - mean) * known_mass) / mass.sum())
+        scale = max(float(np.ldexp(deviation, exponent)), SMALLEST_SCALE) if deviation else 1.0
+        return cls(name, float(np.ldexp(mean, exponent)), scale)
 
     @property
     def terms(self) -> list[str]:
         return [self.name]
 
     def standardise(self, values: Floats) -> Floats:
-        return np.where(np.isnan(values), 0, (values - self.mean) / self.scale)
+        return np.where(np.isnan(values), 0, (values / 2 - self.mean / 2) / self.scale * 2)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ def describe_coefficient(
     estimate: float,
     std_error: float,
     confidence: float,
+    method: str,
     degrees_of_freedom: float = np.inf,
 ) -> Coefficient:
     if not np.isfinite(estimate) or not np.isfinite(std_error):
@@ -31,7 +32,6 @@ def describe_coefficient(
         return Coefficient(term, label, estimate, 0.0, undefined=reason)
     statistic = estimate / std_error
     reach = float(special.stdtrit(degrees_of_freedom, (1 + confidence) / 2)) * std_error
-    method = "wald" if np.isinf(degrees_of_freedom) else "student_t"
     p_value = float(2 * special.stdtr(degrees_of_freedom, -abs(statistic)))
     return Coefficient(
         term, label, estimate, std_error, statistic, p_value, (estimate - reach, estimate + reach, method)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import qr, solve_triangular
 
-from foldwise.core.arrays import Flags, Floats, Ints, weighted_mean
+from foldwise.core.arrays import Flags, Floats, Ints, finite_or_none, weighted_mean
 from foldwise.core.features.design import Design
 from foldwise.core.features.encoding import Encoding
 from foldwise.core.models.coefficients import COLLINEAR, PENALISED, describe_coefficient, warn_of_collinear
@@ -19,6 +19,7 @@ from foldwise.core.table import Features
 from foldwise.errors import Notice
 
 BLOCK_ROWS = 4096
+QR_ROUNDING = 1e-13
 NO_RESIDUALS = "There are as many coefficients as rows, so nothing is left to estimate the error from."
 
 
@@ -54,7 +55,8 @@ class Linear(Model):
         # A ridge is least squares with one more row a term, which pulls its coefficient to zero.
         ridge = np.sqrt(np.append(spec["l2"] * sample.mass.sum() * encoding.variances(), 0))
         triangle = _triangulate(design, sample.numbers - centre, np.sqrt(sample.mass), np.diag(ridge))
-        independent, triangle = independent_by_qr(triangle, encoding.offsets())
+        most = design.n_terms if spec["l2"] else len(design)
+        independent, triangle = independent_by_qr(triangle, encoding.offsets(), most)
         coefficients = np.zeros(design.n_terms)
         coefficients[independent] = solve_triangular(triangle[:-1, :-1], triangle[:-1, -1])
         coefficients[0] += centre
@@ -74,7 +76,7 @@ class Linear(Model):
         to_units = self.encoding.to_data_units()
         freedom = int(sample.counts.sum() - independent.sum())
         spread = solve_triangular(triangle[:-1, :-1], to_units[:, independent].T, trans="T")
-        std_errors = np.hypot.reduce(np.abs(spread), axis=0) * abs(triangle[-1, -1]) / np.sqrt(max(freedom, 1))
+        std_errors = np.hypot.reduce(np.abs(spread), axis=0) * self._residual_length() / np.sqrt(max(freedom, 1))
         no_error = PENALISED if spec["l2"] else NO_RESIDUALS if freedom < 1 else None
 
         def describe(index: int, estimate: float) -> Coefficient:
@@ -82,10 +84,21 @@ class Linear(Model):
             if not independent[index]:
                 return Coefficient(term, None, None, undefined=COLLINEAR)
             if no_error:
-                return Coefficient(term, None, estimate, undefined=no_error)
-            return describe_coefficient(term, None, estimate, float(std_errors[index]), confidence, freedom)
+                return Coefficient(term, None, finite_or_none(estimate), undefined=no_error)
+            return describe_coefficient(
+                term, None, estimate, float(std_errors[index]), confidence, "student_t", freedom
+            )
 
         return Explanation([describe(*pair) for pair in enumerate((to_units @ self.coefficients).tolist())])
+
+    def _residual_length(self) -> float:
+        """Zero for an exact fit, whose residuals are rounding: a test against those would be a toss of a coin."""
+        assert self.solution is not None
+        independent, triangle = self.solution.independent, self.solution.triangle
+        parts = np.abs(self.coefficients[independent]) * np.linalg.norm(triangle[:, :-1], axis=0)
+        of_inputs = np.finfo(float).eps * (parts[0] + parts @ self.encoding.offsets()[independent])
+        length = abs(float(triangle[-1, -1]))
+        return length if length > of_inputs + QR_ROUNDING * parts[1:].sum() else 0.0
 
     def to_state(self) -> State:
         return {"encoding": self.encoding.to_state(), "coefficients": self.coefficients}

@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 from scipy.linalg import block_diag
 
-from foldwise.core.arrays import Flags, Floats, Ints
+from foldwise.core.arrays import Flags, Floats, Ints, finite_or_none
 from foldwise.core.features.encoding import Encoding
+from foldwise.core.models.basis import find_basis
 from foldwise.core.models.coefficients import COLLINEAR, PENALISED, describe_coefficient, warn_of_collinear
 from foldwise.core.models.newton import MAX_STEPS, LogLoss, NewtonResult, minimise, softmax
 from foldwise.core.models.protocol import Coefficient, Convergence, Explanation, Model, Shape, Spec, State
-from foldwise.core.models.rank import independent_by_gram
 from foldwise.core.models.separation import Identification, identify
 from foldwise.core.models.specs import check_width
 from foldwise.core.predictions import Task
@@ -66,17 +66,18 @@ class Logistic(Model):
             return cls(encoding, sample.table.n_classes, classes, np.zeros((len(encoding.terms), 0)))
         design = encoding.design(sample.table.features, sample.rows)
         penalties = spec["l2"] * sample.mass.sum() * encoding.variances()
-        free = independent_by_gram(design.gram(sample.mass) + np.diag(penalties))
-        objective = LogLoss(design, codes, len(classes), sample.mass, free, penalties)
+        basis = find_basis(design, sample.mass, penalties, encoding.offsets())
+        free, to_terms = basis.free, basis.to_terms
+        objective = LogLoss(basis.design, codes, len(classes), sample.mass, free, to_terms.T * penalties @ to_terms)
         result = minimise(objective)
-        to_units = block_diag(*[encoding.to_data_units()[:, free]] * (len(classes) - 1))
+        to_units = block_diag(*[encoding.to_data_units() @ to_terms[:, free]] * (len(classes) - 1))
         solution = _Solution(objective, result, identify(objective, result), to_units)
         notices = [
             *encoding.warn_of_pooling(),
             *warn_of_collinear(encoding.terms, free),
             *_warn_of_solution(encoding.terms, solution),
         ]
-        return cls(encoding, sample.table.n_classes, classes, result.coefficients, solution, notices=notices)
+        return cls(encoding, sample.table.n_classes, classes, to_terms @ result.coefficients, solution, notices=notices)
 
     def predict(self, features: Features, rows: Ints) -> Floats:
         probabilities = np.zeros((len(rows), self.n_classes))
@@ -100,6 +101,7 @@ class Logistic(Model):
             estimates, described = -estimates, self.classes[:1]
         no_error = PENALISED if spec["l2"] else None if result.converged else UNFINISHED
         std_errors = estimates if no_error else _std_errors(solution, sample).reshape(runs_off.shape)
+        method = "wald_sandwich" if np.ptp(sample.weights) else "wald"
 
         def describe(block: int, index: int) -> Coefficient:
             term, label = self.encoding.terms[index], sample.labels[described[block]]
@@ -107,8 +109,8 @@ class Logistic(Model):
                 return Coefficient(term, label, None, undefined=SEPARATED if objective.free[index] else COLLINEAR)
             estimate = float(estimates[block, index])
             if no_error:
-                return Coefficient(term, label, estimate, undefined=no_error)
-            return describe_coefficient(term, label, estimate, float(std_errors[block, index]), confidence)
+                return Coefficient(term, label, finite_or_none(estimate), undefined=no_error)
+            return describe_coefficient(term, label, estimate, float(std_errors[block, index]), confidence, method)
 
         separated = solution.identification.is_separated
         reason = "separation" if separated else "tolerance" if result.converged else "step_limit"
@@ -140,7 +142,10 @@ def _std_errors(solution: _Solution, sample: Sample) -> Floats:
         # Relative weights are no counts, so the likelihood's own curvature will not do: the sandwich.
         scatter = objective.block_gram(objective.residuals(probabilities), sample.mass**2 / sample.counts)
         covariance = covariance @ scatter @ covariance
-    return np.asarray(np.sqrt(((solution.to_units @ covariance) * solution.to_units).sum(axis=1)))
+    # The units are taken out before squaring, which they might not survive.
+    units = np.abs(solution.to_units).max(axis=1)
+    combinations = solution.to_units / units[:, None]
+    return np.asarray(units * np.sqrt(((combinations @ covariance) * combinations).sum(axis=1)))
 
 
 def _warn_of_solution(terms: list[str], solution: _Solution) -> list[Notice]:
@@ -150,7 +155,7 @@ def _warn_of_solution(terms: list[str], solution: _Solution) -> list[Notice]:
         notices.append(
             Notice(
                 "separation",
-                f"Some rows are told apart perfectly, so these terms have no finite estimate: "
+                f"Some rows are told apart perfectly, or all but, so these terms have no finite estimate: "
                 f"{quote_all(separating)}. The model still predicts, with probabilities near 0 or 1 for "
                 "such rows. Set a small `l2`, such as 0.0001, to keep them finite.",
             )

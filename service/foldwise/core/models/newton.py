@@ -9,6 +9,8 @@ from foldwise.core.arrays import Flags, Floats, Ints
 from foldwise.core.features.design import Design
 
 MAX_STEPS = 100
+HALVINGS = 12
+CAUTIONS = (0, 1e-12, 1e-9, 1e-6, 1e-3, 1, 1e3)
 # Stop when a step promises less than this share of the lightest row's weight. Separated rows gain
 # one unit of log odds a step, so they end with about this probability of any other class.
 TOLERANCE = 1e-9
@@ -25,7 +27,7 @@ def softmax(log_odds: Floats) -> tuple[Floats, Floats]:
 
 @dataclass(frozen=True, eq=False)
 class LogLoss:
-    """The total weighted log loss, plus half the quadratic form of `coupling` ⊗ diag(`penalties`).
+    """The total weighted log loss, plus half the quadratic form of `coupling` ⊗ `penalties`.
 
     Coefficients are terms × classes; vectors and matrices over them run class by class, and cover the
     `free` terms alone.
@@ -81,7 +83,7 @@ class LogLoss:
         return coefficients
 
     def _pull(self, coefficients: Floats) -> Floats:
-        return self.penalties[:, None] * coefficients @ self.coupling
+        return self.penalties @ coefficients @ self.coupling
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,26 +99,40 @@ def minimise(objective: LogLoss) -> NewtonResult:
     support = np.bincount(objective.classes, objective.mass)
     coefficients = np.zeros((objective.design.n_terms, objective.n_classes - 1))
     coefficients[0] = np.log(support[1:] / support[0])
-    stiffness = np.kron(objective.coupling, np.diag(objective.penalties[objective.free]))
+    stiffness = np.kron(objective.coupling, objective.penalties[np.ix_(objective.free, objective.free)])
     tolerance = TOLERANCE * max(objective.mass.min(), 1e-4 * objective.mass.mean())
     loss, probabilities = objective.evaluate(coefficients)
+    first_curvature = curvature = objective.information(probabilities, objective.mass) + stiffness
     losses, converged, step = [loss], False, np.zeros_like(coefficients)
-    while not converged and len(losses) <= MAX_STEPS:
+    while len(losses) <= MAX_STEPS:
         gradient = objective.gradient(coefficients, probabilities)
-        direction = -_solve(objective.information(probabilities, objective.mass) + stiffness, gradient)
-        converged = bool(-gradient @ direction < tolerance)
-        step = objective.unflatten(direction)
-        for share in 0.5 ** np.arange(60):
-            trial_loss, trial_probabilities = objective.evaluate(coefficients + share * step)
-            # Near the end a step gains less than the sum's rounding, and is still right.
-            if trial_loss <= loss * (1 + 1e-13):
-                coefficients, loss, probabilities = (coefficients + share * step, trial_loss, trial_probabilities)
-                losses.append(loss)
+        # A long step can leave rows so sure of a wrong class that they have slope but no curvature.
+        # Newton's direction is then useless, until some of the first curvature is mixed in.
+        for caution in CAUTIONS:
+            direction = -_solve(curvature + caution * first_curvature, gradient)
+            converged = not caution and bool(abs(gradient @ direction) < tolerance)
+            step = objective.unflatten(direction)
+            if (reached := _descend(objective, coefficients, step, loss)) or converged:
                 break
-        else:
+        if reached:
+            coefficients, loss, probabilities = reached
+            losses.append(loss)
+        if converged or not reached:
             break
+        curvature = objective.information(probabilities, objective.mass) + stiffness
     total = float(objective.mass.sum())
     return NewtonResult(coefficients, probabilities, step, [loss / total for loss in losses], converged)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _descend(objective: LogLoss, start: Floats, step: Floats, loss: float) -> tuple[Floats, float, Floats] | None:
+    """The coefficients, loss and probabilities after the longest of some shares of the step that does no harm."""
+    for share in 0.5 ** np.arange(HALVINGS):
+        trial_loss, probabilities = objective.evaluate(start + share * step)
+        # Near the end a step gains less than the sum's rounding, and is still right.
+        if trial_loss <= loss * (1 + 1e-13):
+            return start + share * step, trial_loss, probabilities
+    return None
 
 
 def _solve(curvature: Floats, gradient: Floats) -> Floats:

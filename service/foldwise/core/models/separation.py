@@ -12,7 +12,8 @@ import numpy as np
 from foldwise.core.arrays import Flags, Floats
 from foldwise.core.models.newton import LogLoss, NewtonResult
 
-FLAT = 1e-11
+FLAT = 1e-12
+NEGLIGIBLE = 1e-13
 INVOLVED = 1e-6
 
 
@@ -47,18 +48,14 @@ def identify(objective: LogLoss, result: NewtonResult) -> Identification:
     # Even odds among the classes that remain, and even weights, show the same null space more clearly.
     remaining = ~vanished / (~vanished).sum(axis=1, keepdims=True)
     ones = np.ones(len(remaining))
-    lengths = np.sqrt(np.diag(objective.design.gram(ones))[objective.free])
-    scale = np.tile(lengths, objective.n_classes - 1)
-    curvatures, directions = np.linalg.eigh(objective.information(remaining, ones) / scale / scale[:, None])
-    flat = curvatures < _flatness(objective, lengths)
+    information = objective.information(remaining, ones)
+    lengths = np.tile(np.sqrt(np.diag(objective.design.gram(ones))[objective.free]), objective.n_classes - 1)
+    # Scaled on the rows that remain, since an outlier among the others can be most of a column's length.
+    scale = np.sqrt(np.diag(information))
+    scale = np.where(scale > NEGLIGIBLE * lengths, scale, lengths)
+    curvatures, directions = np.linalg.eigh(information / scale / scale[:, None])
+    flat = curvatures < FLAT
     return Identification(directions[:, ~flat], directions[:, flat], scale)
-
-
-def _flatness(objective: LogLoss, lengths: Floats) -> float:
-    """Nearly collinear columns are flat on all rows too, and that is no separation."""
-    gram = objective.design.gram(np.ones(len(objective.design)))[np.ix_(objective.free, objective.free)]
-    flattest = np.linalg.eigvalsh(gram / lengths / lengths[:, None])[0]
-    return float(np.clip(flattest * 1e-3, 1e-14, FLAT))
 
 
 def _vanished(objective: LogLoss, result: NewtonResult) -> Flags:

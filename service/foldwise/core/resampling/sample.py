@@ -9,6 +9,8 @@ from foldwise.core.arrays import Floats, Ints
 from foldwise.core.labels import Categories
 from foldwise.core.table import Table
 
+LEAST_MASS = 1e-100
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -39,8 +41,9 @@ class Sample:
 
     @cached_property
     def mass(self) -> Floats:
-        """How much each row matters in a fit, on a scale where sums of squares cannot overflow."""
-        return np.asarray(self.counts * np.ldexp(self.weights, 1 - np.frexp(self.weights.max())[1]))
+        """How much each row matters in a fit, on a scale where sums of squares neither overflow nor vanish."""
+        relative = np.ldexp(self.weights, 1 - np.frexp(self.weights.max())[1])
+        return np.asarray(self.counts * np.maximum(relative, LEAST_MASS))
 
     @property
     def numbers(self) -> Floats:

@@ -12,7 +12,7 @@ from foldwise.core.arrays import Ints
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.seeds import random_stream
 from foldwise.errors import InvalidInputError, Notice
-from foldwise.wording import count, join_some, quote
+from foldwise.wording import count, join_some, quote, quote_all
 
 ALWAYS_TRAINING = -1
 
@@ -71,7 +71,10 @@ class KFold:
                 "Without `shuffle` every repeat has the same folds. Shuffle, or set `repeats` to 1.",
                 "split.repeats",
             )
-        return _warn_of_rare_classes(sample, self.folds, f"{self.folds} folds")
+        notices = _warn_of_rare_classes(sample, self.folds, f"{self.folds} folds")
+        if notices or self.shuffle:
+            return notices
+        return _warn_of_sorted_classes(sample, self.assign(sample, random_stream(0, "unused")))
 
     def assign(self, sample: Sample, random: np.random.Generator) -> Ints:
         order = random.permutation(len(sample)) if self.shuffle else np.arange(len(sample))
@@ -128,6 +131,18 @@ def _strata(sample: Sample, stratify: bool) -> Ints:
     # Classes are numbered by their first row, so neither their names nor their order moves a fold.
     _, first_rows, codes = np.unique(sample.class_codes, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first_rows))[codes]
+
+
+def _warn_of_sorted_classes(sample: Sample, assignment: Ints) -> list[Notice]:
+    codes = sample.class_codes if sample.table.n_classes else np.empty(0, dtype=np.intp)
+    confined = [sample.labels[code] for code in np.unique(codes) if np.ptp(assignment[codes == code]) == 0]
+    if not confined:
+        return []
+    message = (
+        f"All rows of {quote_all(confined)} lie in one fold each, whose model never sees that class. "
+        "Set `shuffle` or `stratify`."
+    )
+    return [Notice("rare_class", message)]
 
 
 def _warn_of_rare_classes(sample: Sample, needed: int, split: str) -> list[Notice]:

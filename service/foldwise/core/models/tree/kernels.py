@@ -23,6 +23,8 @@ N_LINKS = 8
 COUNT, WEIGHT, SUMS = range(3)
 LEAF = -1
 
+BY_VALUE, BY_SHARE, BY_SUBSET = range(3)
+EXHAUSTIVE_LEVELS = 8
 HISTOGRAM_CODES = 256
 # Gains closer than this share of the node's size are tied, and the first stands.
 TIE = 1e-12
@@ -148,26 +150,52 @@ def _best_cut(
 
 
 @kernel_part
-def _count_orders(is_categorical: bool, has_missing: bool, n_sums: int) -> int:
-    """Numbers are tried with missing cells last and first; categories by each class's share in turn.
-
-    With two classes or a numeric target, one order of the categories is sure to hold the best split.
-    """
-    if is_categorical:
-        return n_sums if n_sums > 2 else 1
-    return 2 if has_missing else 1
+def _list_present(total: Floats, criterion: int, present: Ints) -> int:
+    """Lists the node's own classes, or the one sum of a numeric target. Returns their number."""
+    n_present = 0
+    for index in range(len(present)):
+        if criterion == MSE or total[SUMS + index] > 0:
+            present[n_present] = index
+            n_present += 1
+    return n_present
 
 
 @kernel_part
-def _order_bins(bins: Floats, n_bins: int, is_categorical: bool, turn: int, order: Ints) -> None:
-    if is_categorical:
+def _plan_search(
+    is_categorical: bool, has_missing: bool, n_bins: int, n_present: int, min_leaf: int
+) -> tuple[int, int]:
+    """How to order the bins, and how many such orders to try.
+
+    One order by share is sure to hold the best subset of categories, unless there are more than two classes
+    or the leaf size forbids its best cut. Then every subset is tried if they are few, else each class's order.
+    """
+    if not is_categorical:
+        return BY_VALUE, 2 if has_missing else 1
+    if n_bins <= EXHAUSTIVE_LEVELS and (n_present > 2 or min_leaf > 1):
+        return BY_SUBSET, (1 << (n_bins - 1)) - 1
+    return BY_SHARE, n_present if n_present > 2 else 1
+
+
+@kernel_part
+def _order_bins(bins: Floats, n_bins: int, search: int, turn: int, present: Ints, order: Ints) -> None:
+    if search == BY_SUBSET:
+        first, last = 0, n_bins - 1
+        for index in range(n_bins):
+            if (turn + 1) >> index & 1:
+                order[first] = index
+                first += 1
+            else:
+                order[last] = index
+                last -= 1
+    elif search == BY_SHARE:
         shares = np.empty(n_bins)
         for index in range(n_bins):
-            shares[index] = bins[index, SUMS + turn] / bins[index, WEIGHT]
+            shares[index] = bins[index, SUMS + present[turn]] / bins[index, WEIGHT]
         ascending = np.argsort(shares, kind="mergesort")
         for index in range(n_bins):
             order[index] = ascending[index]
     else:
+        # Missing cells go last, then first.
         for index in range(n_bins):
             order[index] = index - turn if index >= turn else n_bins - 1
 
@@ -256,6 +284,7 @@ def grow(
     bins = np.empty((min(most_codes, n_rows), width))
     bin_codes, order = np.empty(len(bins), np.int64), np.empty(len(bins), np.int64)
     marks, spare = np.zeros(n_rows + most_codes, np.bool_), np.empty(n_rows, np.int32)
+    present = np.empty(width - SUMS, np.int64)
     pool = [0 for _ in range(0)]
     splittable = [(0.0, 0) for _ in range(0)]
 
@@ -271,6 +300,7 @@ def grow(
                 continue
             tie = TIE * total[WEIGHT] * (impurities[node] if criterion == MSE else 1.0)
             best, pool_start = -np.inf, len(pool)
+            n_present = _list_present(total, criterion, present)
             for feature in range(n_features):
                 rows = lists[list_of[feature], start:end]
                 if list_of[feature]:
@@ -280,10 +310,9 @@ def grow(
                 if n_bins < 2:
                     continue
                 has_missing = bin_codes[n_bins - 1] == sizes[feature]
-                for turn in range(_count_orders(categorical[feature], has_missing, width - SUMS)):
-                    if categorical[feature] and width - SUMS > 2 and total[SUMS + turn] == 0:
-                        continue
-                    _order_bins(bins, n_bins, categorical[feature], turn, order)
+                search, n_turns = _plan_search(categorical[feature], has_missing, n_bins, n_present, min_leaf)
+                for turn in range(n_turns):
+                    _order_bins(bins, n_bins, search, turn, present, order)
                     best, cut, weight = _best_cut(bins, order[:n_bins], total, left, criterion, min_leaf, best, tie)
                     if cut == 0:
                         continue

@@ -1,10 +1,11 @@
 """A tree's splits by name, and each leaf's path as a condition that a person can read."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from math import inf, isinf
 
-from foldwise.core.labels import spell
+from foldwise.core import labels
 from foldwise.core.models.tree.kernels import LEAF
 from foldwise.core.models.tree.model import Tree
 from foldwise.wording import quote_all
@@ -57,7 +58,7 @@ class _Allowed:
             return replace(allowed, at_most=min(self.at_most, threshold))
         return replace(allowed, above=max(self.above, threshold))
 
-    def phrase(self, name: str) -> str:
+    def phrase(self, name: str, spell: Callable[[float], str]) -> str:
         if self.above == inf or self.only == frozenset():
             return f"{name} is missing"
         if self.only is not None:
@@ -75,13 +76,26 @@ class _Allowed:
         return f"{known} (or missing)" if self.missing else known
 
 
-def read_rules(tree: Tree) -> Iterator[tuple[int, list[str]]]:
+def _spell_time(seconds: float) -> str:
+    try:
+        return (datetime(1970, 1, 1) + timedelta(seconds=seconds)).isoformat()
+    except OverflowError:
+        return labels.spell(seconds)
+
+
+def read_rules(tree: Tree, dates: Container[str] = ()) -> Iterator[tuple[int, list[str]]]:
     """Each leaf, from the top down, with one condition for each feature on its path."""
     paths: dict[int, dict[str, _Allowed]] = {0: {}}
     for node, split in enumerate(read_splits(tree)):
         path = paths.pop(node)
         if split is None:
-            yield node, [allowed.phrase(name) for name, allowed in path.items()]
+            yield (
+                node,
+                [
+                    allowed.phrase(name, _spell_time if name in dates else labels.spell)
+                    for name, allowed in path.items()
+                ],
+            )
             continue
         for side, left in enumerate((True, False)):
             anything = _Allowed(missing=split.feature in tree.incomplete)

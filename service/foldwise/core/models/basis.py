@@ -1,0 +1,71 @@
+"""Rewrites a design so that its Gram matrices, which square every weakness, keep their digits."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import cho_solve
+
+from foldwise.core.arrays import Flags, Floats
+from foldwise.core.features.design import Design
+from foldwise.core.models.rank import WEAK, is_redundant, rounding_of
+
+# A penalty of this share of a column's squared length leaves enough digits by itself.
+FIRM_PENALTY = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """`design` is the original times `to_terms`. The columns that are not `free` are redundant."""
+
+    design: Design
+    to_terms: Floats
+    free: Flags
+
+
+def find_basis(design: Design, mass: Floats, penalties: Floats, offsets: Floats) -> Basis:
+    """A Cholesky factorisation in which each weak column is measured again, on the rows themselves.
+
+    It is then either dropped, or replaced by what the columns before it leave of it.
+    """
+    design, to_terms = _about_medians(design)
+    gram = design.gram(mass) + np.diag(penalties)
+    lengths = np.sqrt(np.diag(gram))
+    rounding = rounding_of(lengths, offsets)
+    factor, free = np.eye(len(gram)), np.zeros(len(gram), dtype=bool)
+    most = len(gram) if penalties.any() else len(design)
+
+    def measure(combination: Floats) -> tuple[Floats, Floats]:
+        """Its values, and its product with every column."""
+        values = design.times(combination[:, None])
+        products = design.transposed_times(values * mass[:, None])[:, 0]
+        return values[:, 0], products + (penalties * (to_terms @ combination)) @ to_terms
+
+    for column, length in enumerate(lengths):
+        if free.sum() == most:
+            break
+        rest = gram[column:, column] - factor[column:, :column] @ factor[column, :column]
+        is_held = penalties[column] > FIRM_PENALTY * length**2
+        if not is_held and rest[0] <= max(WEAK * length, rounding[column]) ** 2:
+            factor[column, :column] = 0
+            combination = np.eye(1, len(gram), column)[0]
+            values, products = measure(combination)
+            for _ in range(2):
+                combination[:column] -= cho_solve((factor[:column, :column], True), (products * free)[:column])
+                values, products = measure(combination)
+            terms = to_terms @ combination
+            leftover = mass @ values**2 + penalties @ terms**2
+            if is_redundant(np.sqrt(leftover), length, terms, rounding):
+                continue
+            design, to_terms[:, column] = design.with_term(column, values), terms
+            rest = np.append(leftover, products[column + 1 :])
+        free[column] = True
+        factor[column:, column] = rest / np.sqrt(rest[0])
+    return Basis(design, to_terms, free)
+
+
+def _about_medians(design: Design) -> tuple[Design, Floats]:
+    """An outlier drags the mean so far that, on the other rows, the column would pass for the intercept."""
+    medians = np.append(0, np.median(design.dense[:, 1:], axis=0))
+    to_terms = np.eye(design.n_terms)
+    to_terms[0, design.dense_terms] -= medians
+    return replace(design, dense=design.dense - medians), to_terms
