@@ -1,6 +1,11 @@
-"""The README's first request."""
+"""Models on the adult census data."""
 
+import numpy as np
 import pytest
+
+from tests.support.service import codes
+
+ACCURACY = {"target": "income", "metrics": ["accuracy"]}
 
 
 def test_a_tree_on_adult_beats_its_baseline(each_api):
@@ -10,3 +15,21 @@ def test_a_tree_on_adult_beats_its_baseline(each_api):
     assert 0.85 < accuracy["value"] < 0.87
     assert accuracy["interval"]["lower"] < accuracy["value"] < accuracy["interval"]["upper"]
     assert result["baseline"]["accuracy"] == pytest.approx(37_155 / 48_842, abs=1e-4)
+
+
+def test_a_tree_beats_c45_on_the_original_split(api):
+    header, *rows = api.get("/v1/datasets/adult/file").text.splitlines(keepends=True)
+    train, test = (api.upload(header + "".join(part)) for part in (rows[:32_561], rows[32_561:]))
+    fit = api.run("fits", data={"dataset_id": train["id"]}, model={"kind": "tree", "max_depth": 8}, **ACCURACY)
+    run = api.run("evaluations", data={"dataset_id": test["id"]}, model_id=fit["result"]["model_id"], **ACCURACY)
+    assert test["n_rows"] == 16_281
+    assert 1 - run["result"]["metrics"]["accuracy"]["value"] < 0.1554
+
+
+def test_an_unpenalised_logistic_fit_warns_and_still_predicts(api):
+    fit = api.run("fits", data={"dataset_id": "adult"}, model={"kind": "logistic"}, **ACCURACY)
+    assert {"collinear_features", "separation"} <= codes(fit)
+    assert "not_converged" not in codes(fit)
+    path = f"/v1/models/{fit['result']['model_id']}/predictions"
+    reply = api.ok(path, data={"dataset_id": "adult"}, keep=["income"])
+    assert np.mean(np.array(reply["labels"]) == reply["kept"]["income"]) > 0.85

@@ -1,0 +1,73 @@
+"""Logistic regression against statsmodels and scikit-learn."""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+from sklearn.linear_model import LogisticRegression
+
+from foldwise.core.models.logistic import Logistic
+from tests.support.fitting import Fit, sample_of
+
+
+def problem(n_classes, n_rows=300):
+    random = np.random.default_rng(1)
+    x = random.normal(size=(n_rows, 3))
+    scores = x @ random.normal(size=(3, n_classes)) + random.gumbel(size=(n_rows, n_classes))
+    return x, scores.argmax(axis=1), random.integers(1, 5, n_rows)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("weight", [1, 0.003])
+def test_the_table_equals_statsmodels(n_classes, weight):
+    x, y, _ = problem(n_classes)
+    fit, oracle = Fit("logistic", x, y, np.full(len(y), weight)), sm.MNLogit(y, sm.add_constant(x)).fit(disp=0)
+    assert_allclose(fit.of_terms("estimate"), oracle.params.T.ravel(), rtol=1e-8)
+    assert_allclose(fit.of_terms("std_error"), oracle.bse.T.ravel(), rtol=1e-8)
+    assert_allclose(fit.of_terms("p_value"), oracle.pvalues.T.ravel(), rtol=1e-6)
+    assert_allclose(fit.predict(), oracle.predict(), rtol=1e-8)
+    assert fit.explanation.convergence.losses[-1] == pytest.approx(-oracle.llf / len(y))
+    assert not fit.codes
+
+
+@pytest.mark.filterwarnings("ignore:cov_type not fully supported")
+@pytest.mark.parametrize("scale", [1, 1e-30, 7e30])
+def test_unequal_weights_get_the_sandwich_at_any_scale(scale):
+    x, y, weights = problem(2)
+    oracle = sm.GLM(y, sm.add_constant(x), sm.families.Binomial(), var_weights=weights).fit(cov_type="HC0", tol=1e-13)
+    fit = Fit("logistic", x, y, weights * scale)
+    assert_allclose(fit.of_terms("estimate"), oracle.params, rtol=1e-8)
+    assert_allclose(fit.of_terms("p_value"), oracle.pvalues, rtol=1e-6)
+    assert fit.explanation.coefficients[0].interval[2] == "wald_sandwich"
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("l2", [1e-9, 1e-6, 0.1])
+@pytest.mark.parametrize("repeats_a_column", [False, True])
+def test_ridge_equals_scikit_learn_on_standardised_columns(n_classes, l2, repeats_a_column):
+    x, y, weights = problem(n_classes)
+    x = np.column_stack([x, 3 * x[:, 0]]) if repeats_a_column else x
+    deviations = np.sqrt(np.diag(np.cov(x.T, aweights=weights, ddof=0)))
+    oracle = LogisticRegression(C=1 / (l2 * weights.sum()), solver="newton-cholesky", tol=1e-13)
+    oracle.fit(x / deviations, y, weights)
+    fit = Fit("logistic", x, y, weights, l2=l2)
+    slopes = oracle.coef_ if n_classes == 2 else oracle.coef_[1:] - oracle.coef_[0]
+    assert_allclose(fit.of_terms("estimate").reshape(n_classes - 1, -1)[:, 1:], slopes / deviations, rtol=1e-5)
+    assert_allclose(fit.predict(), oracle.predict_proba(x / deviations), atol=1e-8)
+
+
+@pytest.mark.parametrize("outlier", [1e3, 1e6, 1e9])
+def test_an_outlier_on_its_own_side_changes_nothing(outlier):
+    x, y, _ = problem(2)
+    oracle = sm.Logit(y, sm.add_constant(x)).fit(disp=0)
+    fit = Fit("logistic", np.vstack([x, [outlier * np.sign(oracle.params[1]), 0, 0]]), [*y, 1])
+    assert not fit.codes
+    assert_allclose(fit.of_terms("estimate"), oracle.params, rtol=1e-5)
+    assert_allclose(fit.of_terms("std_error"), oracle.bse, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("rows", "expected"), [([0, 1, 2, 5], [0.75, 0, 0.25]), ([3, 4], [0, 1, 0])])
+def test_a_class_absent_from_the_training_rows_gets_probability_zero(rows, expected):
+    sample = sample_of({"x": [1] * 6}, list("aaabbc"))
+    model = Logistic.fit(sample.take(np.array(rows)), {"l2": 0})
+    assert_allclose(model.predict(sample.table.features, sample.rows), [expected] * 6)
