@@ -13,7 +13,8 @@ def run(*command, cwd):
     return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
 
 
-def test_the_wheel_serves(tmp_path):
+def test_the_wheel_serves(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     python, uv = tmp_path / "venv/bin/python", (sys.executable, "-m", "uv", "--offline", "--no-cache", "--no-config")
     run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path, cwd=ROOT)
     run(sys.executable, "-m", "venv", "--without-pip", "venv", cwd=tmp_path)

@@ -17,6 +17,7 @@ from foldwise.store import checkpoints, queue
 from foldwise.store.queue import LeaseLostError
 from foldwise.store.store import Store
 from foldwise.store.tables import runs
+from foldwise.worker.attempt import Attempt
 from foldwise.worker.journal import LARGEST_IN_ROW, Journal
 from tests.support.service import wait_until
 
@@ -100,3 +101,10 @@ def test_postgresql_ends_the_transaction_of_a_frozen_holder(postgres, tmp_path):
         assert wait_until(lambda: claim(other), "the row's lock to go").run_id == run_id
         with pytest.raises(DBAPIError):
             connection.commit()
+
+
+def test_a_run_that_keeps_losing_its_whole_worker_fails(store, project):
+    run_id = enqueue(project)
+    *_, fifth = [claim(store, EXPIRED) for _ in range(5)]
+    Attempt(store, None, RUN_KINDS["fit"], fifth).run()
+    assert get_run(project, run_id).error.code == "worker_lost"
