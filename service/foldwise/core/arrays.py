@@ -3,6 +3,7 @@
 Where `weights` may have leading axes, each of its rows is one weighting of the same data.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -23,11 +24,12 @@ def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
 
 
 def bin_sums(bins: Ints, weights: Floats, size: int) -> Floats:
-    rows = weights.reshape(int(np.prod(weights.shape[:-1])), len(bins))
-    sums = np.empty((len(rows), size))
-    for index, row in enumerate(rows):
-        sums[index] = np.bincount(bins, row, size)
-    return sums.reshape(*weights.shape[:-1], size)
+    leading = weights.shape[:-1]
+    n_weightings = math.prod(leading)
+    if n_weightings > 1:
+        bins = (bins + size * np.arange(n_weightings)[:, None]).ravel()
+    sums = np.bincount(bins, weights.ravel(), n_weightings * size)
+    return sums.astype(np.float64, copy=False).reshape(*leading, size)
 
 
 def weighted_sum(values: Floats, weights: Floats) -> Floats:

@@ -34,6 +34,15 @@ class Costs:
             losses[:, decision] += probabilities[:, truth] * amounts
         return losses
 
+    def break_even(self, positive: int) -> float | None:
+        """Of two classes, the probability above which the positive one has the lesser expected loss."""
+        negative = 1 - positive
+        false_alarm = self.matrix[negative, positive] - self.matrix[negative, negative]
+        miss = self.matrix[positive, negative] - self.matrix[positive, positive]
+        if self.amounts or false_alarm < 0 or miss <= 0:
+            return None
+        return float(false_alarm / (false_alarm + miss))
+
 
 def threshold_in_force(classes: ClassSet, threshold: float | None, has_costs: bool) -> float | None:
     if threshold is None and not has_costs and len(classes.labels) == 2:

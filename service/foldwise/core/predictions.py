@@ -15,10 +15,16 @@ Task = Literal["classification", "regression"]
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Rows:
-    """`weights` are the user's, and relative. `copies` says how many observations a row stands for."""
+    """`weights` are the user's, and relative. `copies` says how many observations a row stands for.
+
+    The rest changes no value, only how sure it is. Rows of one of the `groups` are not independent.
+    `overlap` is how many times over the rows hold each observation, as repeats of a cross-validation do.
+    """
 
     weights: Floats
     copies: Floats | None = None
+    groups: Ints | None = None
+    overlap: float = 1
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -71,6 +77,8 @@ class ClassPredictions(_Rows):
     scores: Floats | None = None
     costs: Costs | None = None
     threshold: float | None = None
+    # Whether `predicted` holds the decisions of least expected loss.
+    is_by_costs: bool = False
     max_fpr: float = 0.01
 
     @property

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -23,8 +24,7 @@ from foldwise.schemas.cross_validations import (
     FoldResult,
 )
 from foldwise.schemas.datasets import Dataset
-from foldwise.schemas.reports import Estimate
-from foldwise.scoring.folds import estimate_over_folds, interval_over_folds, warn_of_undefined_folds
+from foldwise.scoring.folds import FoldDesign, mean_over_folds, warn_of_undefined_folds
 from foldwise.scoring.notices import as_warnings
 from foldwise.scoring.report import build_report
 from foldwise.tables.parquet_files import to_parquet
@@ -47,7 +47,8 @@ def steps(request: CrossValidationRequest, context: RunContext) -> Steps[Outcome
 def combine(request: CrossValidationRequest, folds: Sequence[ScoredFold], inputs: Inputs) -> Outcome:
     rows = np.concatenate([fold.rows for fold in folds])
     predictions = load_problem(request, inputs).truth.beside(rows, np.concatenate([fold.output for fold in folds]))
-    pooled = build_report(predictions, request)
+    pooled = build_report(replace(predictions, overlap=len(rows) / len(np.unique(rows))), request)
+    design = FoldDesign(len(rows) / sum(fold.n_train for fold in folds), request.intervals)
     names = list(folds[0].scores)
     listed = [
         FoldResult(
@@ -61,8 +62,11 @@ def combine(request: CrossValidationRequest, folds: Sequence[ScoredFold], inputs
     ]
     baselines = {name: FoldMean.of([fold.baseline[name] for fold in folds]) for name in names}
     result = CrossValidationResult(
-        metrics={name: _estimate(name, folds, request) for name in names},
-        train_metrics={name: estimate_over_folds([fold.train_scores[name] for fold in folds]) for name in names},
+        metrics={
+            name: design.estimate([fold.scores[name] for fold in folds], CATALOGUE[name].bounds, pooled.metrics[name])
+            for name in names
+        },
+        train_metrics={name: mean_over_folds([fold.train_scores[name] for fold in folds]) for name in names},
         baseline={name: mean and mean.mean for name, mean in baselines.items()},
         pooled=pooled,
         folds=listed[:MAX_LISTED],
@@ -76,17 +80,6 @@ def combine(request: CrossValidationRequest, folds: Sequence[ScoredFold], inputs
     repeats, numbers = (np.repeat([getattr(fold, field) for fold in folds], sizes) for field in ("repeat", "fold"))
     files = {"predictions": tabulate_predictions(predictions, rows, repeats, numbers), "folds": _tabulate(listed)}
     return Outcome(result, result.metrics, [*as_warnings(notices), *pooled.warnings], files)
-
-
-def _estimate(name: str, folds: Sequence[ScoredFold], request: CrossValidationRequest) -> Estimate:
-    scores = [fold.scores[name] for fold in folds]
-    estimate = estimate_over_folds(scores)
-    if request.intervals.method != "none":
-        test_to_train = sum(len(fold.rows) for fold in folds) / sum(fold.n_train for fold in folds)
-        estimate.interval = interval_over_folds(
-            scores, test_to_train, request.intervals.confidence, CATALOGUE[name].bounds
-        )
-    return estimate
 
 
 def _gather_notices(folds: Sequence[ScoredFold]) -> list[Notice]:

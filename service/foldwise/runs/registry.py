@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from foldwise.runs import cross_validation, evaluation, fit
+from foldwise.runs import comparison, cross_validation, evaluation, fit
 from foldwise.runs.protocol import RunKind
 
-_KINDS: tuple[RunKind[Any], ...] = (evaluation.KIND, fit.KIND, cross_validation.KIND)
+_KINDS: tuple[RunKind[Any], ...] = (evaluation.KIND, comparison.KIND, fit.KIND, cross_validation.KIND)
 RUN_KINDS = {kind.name: kind for kind in _KINDS}

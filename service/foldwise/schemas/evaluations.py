@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from foldwise.schemas.base import Name, Reply, Request, problem
+from foldwise.schemas.pairs import Verdict
 from foldwise.schemas.reports import Estimate, Report
 from foldwise.schemas.runs import RunBase, RunRequest
 
@@ -34,18 +35,60 @@ class Source(Request):
 
 
 class Scored(RunRequest):
+    group_by: str | None = Field(default=None, description="Rows that share this column's value are not independent.")
+    fold: str | None = Field(default=None, description="The column that names each out-of-fold prediction's fold.")
+    repeat: str | None = None
+    slice_by: list[str] = Field(default=[], max_length=20, description="Also scores each value of each column alone.")
     on_missing: Literal["refuse", "drop"] = Field(
         default="refuse", description="What to do with rows that lack a cell which scoring needs."
     )
 
 
+class Requirement(Request):
+    metric: str
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.at_least is None and self.at_most is None:
+            raise problem("invalid_requirement", "Give `at_least`, `at_most` or both.")
+        if self.at_least is not None and self.at_most is not None and self.at_least >= self.at_most:
+            raise problem("invalid_requirement", "`at_least` must be below `at_most`.")
+        return self
+
+
 class EvaluationRequest(Source, Scored):
+    requirements: list[Requirement] = Field(default=[], max_length=100)
+
+
+class RequirementResult(Reply):
+    metric: str
+    at_least: float | None
+    at_most: float | None
+    verdict: Verdict
+
+
+class Evaluated(Reply):
+    report: Report = Field(description="Of all the rows together.")
+    metrics: dict[str, Estimate] = Field(description="The report's or, with `fold`, the means over folds.")
+    requirements: list[RequirementResult]
+    verdict: Verdict | None = Field(description="Null without requirements.")
+
+
+class Slice(Reply):
+    column: str
+    value: str | None = Field(description="Null for the rows where the column is missing.")
+
+
+class EvaluatedSlice(Evaluated, Slice):
     pass
 
 
-class EvaluationResult(Reply):
-    report: Report
-    metrics: dict[str, Estimate]
+class EvaluationResult(Evaluated):
+    """`requirements` are judged on all rows; `verdict` covers every slice too."""
+
+    slices: list[EvaluatedSlice]
 
 
 class EvaluationRun(RunBase):

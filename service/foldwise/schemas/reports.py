@@ -10,7 +10,7 @@ from foldwise.schemas.base import WHOLE, Label, Labels, Reply, Request, Task, Wa
 class Intervals(Request):
     confidence: float = Field(default=0.95, ge=0.5, le=0.9999)
     method: Literal["auto", "bootstrap", "none"] = "auto"
-    resamples: Annotated[int, Field(ge=100, le=100_000), WHOLE] = 1000
+    resamples: Annotated[int, Field(ge=100, le=10_000), WHOLE] = 1000
 
 
 class Seeded(Request):
@@ -22,7 +22,7 @@ class ReportOptions(Seeded):
     metrics: Annotated[list[str], Field(min_length=1, max_length=200)] | None = Field(
         default=None, description="Names from `/v1/metrics`. By default, all that the input allows."
     )
-    curve_points: Annotated[int, Field(ge=2, le=100_000), WHOLE] = 200
+    curve_points: Annotated[int, Field(ge=2, le=10_000), WHOLE] = 200
 
 
 class Cost(Request):
@@ -75,14 +75,65 @@ class ClassReport(Reply):
     metrics: dict[str, Estimate]
 
 
+class Band(Reply):
+    lower: list[float]
+    upper: list[float]
+    method: str
+
+
 class RocCurve(Reply):
+    """The band is pointwise: at each `fpr`, an interval for the true curve's height."""
+
     fpr: list[float]
     tpr: list[float]
     thresholds: list[float | None] = Field(description="Each gives its point as a `threshold`. Null at (0, 0).")
+    band: Band | None
+
+
+class PrecisionRecallCurve(Reply):
+    recall: list[float]
+    precision: list[float]
+    thresholds: list[float]
+
+
+class GainCurve(Reply):
+    """Taking the top `fraction` of the rows finds this `recall` of the positives."""
+
+    fraction: list[float]
+    recall: list[float]
+
+
+class CalibrationCurve(Reply):
+    """Up to 10 bins of equal weight. The band is an interval for each `observed` share."""
+
+    predicted: list[float]
+    observed: list[float]
+    weight: list[float]
+    band: Band | None
+
+
+class ResidualCurve(Reply):
+    """Rows spread evenly over the predictions, and the two with the most extreme residuals."""
+
+    predicted: list[float]
+    residuals: list[float] = Field(description="actual - predicted")
 
 
 class Curves(Reply):
     roc: RocCurve | None = None
+    precision_recall: PrecisionRecallCurve | None = None
+    calibration: CalibrationCurve | None = None
+    gain: GainCurve | None = None
+    residuals: ResidualCurve | None = None
+
+
+class BestThresholds(Reply):
+    f1: float
+    youden: float = Field(description="For the largest recall + specificity - 1.")
+    cost: float | None = None
+    chosen_on: Literal["same_rows"] = Field(
+        default="same_rows", description="So their scores on these rows are optimistic. Check them on others."
+    )
 
 
 class Report(Reply):
@@ -94,7 +145,8 @@ class Report(Reply):
     warnings: list[Warning]
     labels: list[str] | None = None
     positive: str | None = None
-    threshold: float | None = None
+    threshold: float | None = Field(default=None, description="The one that decided, given or implied by the costs.")
+    best_thresholds: BestThresholds | None = None
     confusion_matrix: ConfusionMatrix | None = None
     classes: list[ClassReport] | None = None
 

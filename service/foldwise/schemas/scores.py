@@ -1,11 +1,12 @@
 """Requests that are scored at once and not stored."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from foldwise.schemas.base import Label, Labels, Numbers
-from foldwise.schemas.reports import Classes, Cost, ReportOptions
+from foldwise.schemas.base import Label, Labels, Name, Numbers, Reply, Warning
+from foldwise.schemas.pairs import MAX_CANDIDATES, Margin, Pair
+from foldwise.schemas.reports import Classes, Cost, Estimate, ReportOptions, Seeded
 
 
 class ClassificationScoreRequest(ReportOptions, Classes):
@@ -28,3 +29,24 @@ class RegressionScoreRequest(ReportOptions):
     actual: Numbers
     predicted: Numbers
     weights: Numbers | None = None
+
+
+FoldScores = Annotated[list[Annotated[float, Field(ge=-1e100, le=1e100)] | None], Field(min_length=2, fail_fast=True)]
+
+
+class FoldScoreRequest(Seeded):
+    scores: dict[Name, FoldScores] = Field(
+        min_length=1,
+        max_length=MAX_CANDIDATES,
+        description="For each candidate, one a fold, in the same order of folds.",
+    )
+    n_train: float = Field(ge=1, le=1e18, description="Rows in a fold's training part, on average.")
+    n_test: float = Field(ge=1, le=1e18)
+    direction: Literal["minimize", "maximize"]
+    margin: Margin = 0
+
+
+class FoldScoreResult(Reply):
+    estimates: dict[str, Estimate]
+    pairs: list[Pair]
+    warnings: list[Warning]

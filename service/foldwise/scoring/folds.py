@@ -1,43 +1,81 @@
-"""Estimates that are means over folds."""
+"""Estimates and pairs that are means over folds."""
 
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-import numpy as np
-
-from foldwise.core.inference.folds import FoldMean
+from foldwise.core.inference.bounds import Bounds
+from foldwise.core.inference.folds import FoldMean, compare_folds
+from foldwise.core.metrics.metric import UNBOUNDED
 from foldwise.core.metrics.scorer import Score
 from foldwise.errors import Notice
-from foldwise.schemas.reports import Estimate, Interval
+from foldwise.schemas.pairs import Pair
+from foldwise.schemas.reports import Estimate, Intervals
+from foldwise.scoring.estimates import as_interval
+from foldwise.scoring.pairs import Contest
 from foldwise.wording import quote_all
 
-CORRECTED_T = "corrected_resampled_t"
+Limits = tuple[float | None, float | None]
 
 
-def estimate_over_folds(scores: Sequence[Score]) -> Estimate:
+def mean_over_folds(scores: Sequence[Score]) -> Estimate:
+    """Without an interval."""
     mean = FoldMean.of([score.value for score in scores])
     if mean is None:
         return Estimate(value=None, interval=None, undefined=scores[0].undefined, folds_defined=0)
+    return _as_estimate(mean, None)
+
+
+@dataclass(frozen=True)
+class FoldDesign:
+    """`pooled` is the same quantity over all rows together. Its interval stands in where the folds
+    show no spread: one holdout, or folds that are all perfect."""
+
+    test_to_train: float
+    intervals: Intervals
+
+    def estimate(self, scores: Sequence[Score], limits: Limits = UNBOUNDED, pooled: Estimate | None = None) -> Estimate:
+        mean = FoldMean.of([score.value for score in scores])
+        if mean is None or self.intervals.method == "none":
+            return mean_over_folds(scores)
+        bounds = mean.interval(self.test_to_train, self.intervals.confidence) or _borrow(mean, pooled)
+        return _as_estimate(mean, bounds.settled(mean.mean, limits) if bounds else None)
+
+    def compare(
+        self,
+        contest: Contest,
+        a: Sequence[Score],
+        b: Sequence[Score],
+        limits: Limits = UNBOUNDED,
+        pooled: Estimate | None = None,
+    ) -> Pair:
+        compared = compare_folds(
+            [s.value for s in a], [s.value for s in b], self.test_to_train, self.intervals.confidence
+        )
+        if compared is None:
+            return contest.undefined("No fold has a value for both.")
+        mean, tested = compared
+        bounds = tested.bounds or _borrow(mean, pooled)
+        return contest.settle(_as_estimate(mean, bounds.settled(mean.mean, limits) if bounds else None), tested)
+
+
+def _borrow(mean: FoldMean, pooled: Estimate | None) -> Bounds | None:
+    if pooled is None or pooled.value is None or pooled.interval is None:
+        return None
+    shift = mean.mean - pooled.value
+    return Bounds(pooled.interval.lower + shift, pooled.interval.upper + shift, pooled.interval.method)
+
+
+def _as_estimate(mean: FoldMean, bounds: Bounds | None) -> Estimate:
     return Estimate(
         value=mean.mean,
-        interval=None,
+        interval=as_interval(bounds),
         undefined=None,
         std=None if mean.variance is None else math.sqrt(mean.variance),
         variance=mean.variance,
         folds_defined=mean.n_defined,
     )
-
-
-def interval_over_folds(
-    scores: Sequence[Score], test_to_train: float, confidence: float, bounds: tuple[float | None, float | None]
-) -> Interval | None:
-    mean = FoldMean.of([score.value for score in scores])
-    ends = mean.interval(test_to_train, confidence) if mean else None
-    if ends is None:
-        return None
-    lower, upper = np.clip(ends, *bounds).tolist()
-    return Interval(lower=lower, upper=upper, method=CORRECTED_T)
 
 
 def warn_of_undefined_folds(folds: Sequence[Mapping[str, Score]]) -> list[Notice]:

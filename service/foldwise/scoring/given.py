@@ -68,6 +68,7 @@ def bind_predictions(
         weights=weights,
         costs=costs,
         threshold=threshold,
+        is_by_costs=given.predicted is None and probabilities is not None and threshold is None,
         max_fpr=options.max_fpr,
     )
 

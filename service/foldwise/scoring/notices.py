@@ -1,18 +1,25 @@
 """What a reader of a report should be told beside its numbers."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
+from foldwise.core.inference.estimator import Estimator
+from foldwise.core.metrics.metric import Metric
 from foldwise.core.metrics.probability import SMALLEST_PROBABILITY, probability_of_truth
 from foldwise.core.metrics.scorer import Score
 from foldwise.core.predictions import ClassPredictions, Predictions
 from foldwise.errors import Notice
 from foldwise.schemas.base import Warning
-from foldwise.wording import count, quote_all
+from foldwise.schemas.reports import Report
+from foldwise.wording import count, quote, quote_all
 
-# The metric by which a model is held against its baseline, whether higher is better, and what the baseline does.
+# The sizes from which the coverage simulation shows the intervals to hold.
+ENOUGH_A_CLASS, ENOUGH_NUMBERS = 50, 100
+IMBALANCE = 0.1
+# The metric that a model is held against its baseline by, its sign, and what that baseline predicts.
 _YARDSTICKS = {"accuracy": (1, "the commonest class"), "mse": (-1, "the mean")}
 
 
@@ -21,42 +28,90 @@ def as_warnings(notices: Iterable[Notice | Warning]) -> list[Warning]:
     return [Warning(code=code, message=message) for code, message in distinct]
 
 
-def warn_of_undefined(scores: Mapping[str, Score]) -> list[Notice]:
+def warn_of_report(
+    report: Report, scores: Mapping[Metric[Any], Score], predictions: Predictions, estimator: Estimator | None
+) -> Iterator[Notice]:
+    yield from _warn_of_baseline(report)
+    yield from _warn_of_undefined(scores)
+    if isinstance(predictions, ClassPredictions) and len(predictions):
+        yield from _warn_of_inversion(report)
+        yield from _warn_of_clipping(report, predictions)
+        yield from _warn_of_imbalance(predictions)
+    if estimator:
+        yield from _warn_of_size(report, estimator)
+        lacking = [m.name for m, s in scores.items() if m.has_interval and s.value is not None]
+        yield from warn_of_no_interval([name for name in lacking if report.metrics[name].interval is None], "resample")
+
+
+def warn_of_no_interval(names: list[str], source: str) -> Iterator[Notice]:
+    if names:
+        message = f"No interval for {', '.join(names)}: no {source} gave another value, which shows no certainty."
+        yield Notice("no_interval", f"{message} Go by a metric that varies more finely, or score more rows.")
+
+
+def _warn_of_undefined(scores: Mapping[Metric[Any], Score]) -> Iterator[Notice]:
     by_reason, by_left_out = defaultdict(list), defaultdict(list)
-    for name, score in scores.items():
+    for metric, score in scores.items():
         if score.undefined:
-            by_reason[score.undefined].append(name)
+            by_reason[score.undefined].append(metric.name)
         elif score.left_out:
-            by_left_out[quote_all(score.left_out)].append(name)
-    messages = [f"No value for {', '.join(names)}. {reason}" for reason, names in by_reason.items()]
-    messages += [
-        f"Left out of {', '.join(names)}, for want of a value of their own: the classes {labels}."
-        for labels, names in by_left_out.items()
-    ]
-    return [Notice("undefined_metric", message) for message in messages]
+            by_left_out[quote_all(score.left_out)].append(metric.name)
+    for reason, names in by_reason.items():
+        yield Notice("undefined_metric", f"No value for {', '.join(names)}. {reason}")
+    for labels, names in by_left_out.items():
+        message = f"Left out of {', '.join(names)}, for want of a value of their own: the classes {labels}."
+        yield Notice("undefined_metric", message)
 
 
-def warn_of_baseline(values: Mapping[str, float | None], baseline: Mapping[str, float | None]) -> list[Notice]:
-    notices = []
+def _warn_of_baseline(report: Report) -> Iterator[Notice]:
     for name, (sign, constant) in _YARDSTICKS.items():
-        value, bar = values.get(name), baseline.get(name)
+        value, bar = report.metrics[name].value if name in report.metrics else None, report.baseline.get(name)
         if value is not None and bar is not None and sign * (value - bar) <= 1e-12 * abs(bar):
             message = (
                 f"The {name} is {value:.4g}, and always predicting {constant} gives {bar:.4g}. Do not rely on "
                 "these predictions unless another metric, one that fits your purpose, beats its baseline."
             )
-            notices.append(Notice("not_better_than_baseline", message))
-    return notices
+            yield Notice("not_better_than_baseline", message)
 
 
-def warn_of_probabilities(predictions: Predictions, scores: Mapping[str, Score]) -> list[Notice]:
-    if not isinstance(predictions, ClassPredictions) or predictions.probabilities is None:
-        return []
-    clipped = int(np.count_nonzero(probability_of_truth(predictions) < SMALLEST_PROBABILITY))
-    if not clipped or "log_loss" not in scores:
-        return []
-    message = (
-        f"The actual class was given a probability of zero in {count(clipped, 'row')}. `log_loss` counts each as "
-        "2⁻⁵², which adds 36 a row and may swamp it. Go by `brier`, or keep the probabilities off zero."
-    )
-    return [Notice("probabilities_clipped", message)]
+def _warn_of_inversion(report: Report) -> Iterator[Notice]:
+    area = report.metrics.get("roc_auc")
+    if area and area.value is not None and (area.value < 0.35 or (area.interval and area.interval.upper < 0.5)):
+        whose = f"higher scores mean {quote(report.positive)}" if report.positive else "each column is its label's"
+        message = f"The roc_auc is {area.value:.3g}, below chance. Nothing was flipped; check that {whose}."
+        yield Notice("scores_look_inverted", message)
+
+
+def _warn_of_clipping(report: Report, predictions: ClassPredictions) -> Iterator[Notice]:
+    if predictions.probabilities is None or "log_loss" not in report.metrics:
+        return
+    if clipped := int(np.count_nonzero(probability_of_truth(predictions) < SMALLEST_PROBABILITY)):
+        message = (
+            f"The actual class was given a probability of zero in {count(clipped, 'row')}. `log_loss` counts each as "
+            "2⁻⁵², which adds 36 a row and may swamp it. Go by `brier`, or keep the probabilities off zero."
+        )
+        yield Notice("probabilities_clipped", message)
+
+
+def _warn_of_imbalance(predictions: ClassPredictions) -> Iterator[Notice]:
+    shares = predictions.support / predictions.support.sum()
+    rarest = int(np.argmin(np.where(shares > 0, shares, np.inf)))
+    if shares[rarest] < IMBALANCE * (shares[rarest] + shares.max()):
+        message = (
+            f"Class {quote(predictions.classes.labels[rarest])} has only {shares[rarest]:.2%} of the weight, so "
+            "accuracy says little about it. Go by its recall and precision, or by `balanced_accuracy` or costs."
+        )
+        yield Notice("class_imbalance", message)
+
+
+def _warn_of_size(report: Report, estimator: Estimator) -> Iterator[Notice]:
+    sizes = estimator.resampler.sizes
+    smallest, enough = int(np.nanargmin(sizes)), ENOUGH_A_CLASS if report.labels else ENOUGH_NUMBERS
+    if (size := round(float(sizes[smallest]))) < enough:
+        whose = f"Class {quote(report.labels[smallest])}" if report.labels else "The sample"
+        unit = "group" if estimator.resampler.is_grouped else "row"
+        message = (
+            f"{whose} is worth {count(size, f'independent {unit}')} of equal weight. Below {enough}, intervals may "
+            f"hold the truth less often than they claim. Score more {unit}s."
+        )
+        yield Notice("small_sample", message)

@@ -29,10 +29,14 @@ def classes_of(options: Classes, actual: Categories, weights: Floats, predicted:
         positive=options.positive,
         ordinal=options.ordinal,
     )
-    if options.threshold is not None:
+    check_threshold(options.threshold, classes)
+    return classes
+
+
+def check_threshold(threshold: float | None, classes: ClassSet) -> None:
+    if threshold is not None:
         require_two_classes(classes, "threshold")
         classes.require_positive("`threshold` applies to its score")
-    return classes
 
 
 def require_two_classes(classes: ClassSet, field: str) -> None:

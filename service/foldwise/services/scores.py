@@ -1,20 +1,31 @@
 """Scoring that answers at once and stores nothing."""
 
 from collections.abc import Mapping, Sized
+from itertools import combinations
 
 import numpy as np
 
 from foldwise.core.arrays import Floats
 from foldwise.core.labels import Categories, spell
 from foldwise.core.metrics.catalogue import CATALOGUE
+from foldwise.core.metrics.scorer import Score
 from foldwise.core.predictions import ClassPredictions, NumberPredictions
 from foldwise.errors import InvalidInputError
 from foldwise.schemas.reports import Classes, MetricInfo, MetricPage, MetricRange, Report
-from foldwise.schemas.scores import ClassificationScoreRequest, ConfusionScoreRequest, RegressionScoreRequest
+from foldwise.schemas.scores import (
+    ClassificationScoreRequest,
+    ConfusionScoreRequest,
+    FoldScoreRequest,
+    FoldScoreResult,
+    RegressionScoreRequest,
+)
+from foldwise.scoring.folds import FoldDesign, warn_of_undefined_folds
 from foldwise.scoring.given import GivenClasses, bind_predictions
+from foldwise.scoring.notices import as_warnings, warn_of_no_interval
+from foldwise.scoring.pairs import Contest, adjust_together
 from foldwise.scoring.report import build_report
 from foldwise.scoring.rules import bind_costs, check_weights, classes_of
-from foldwise.wording import count
+from foldwise.wording import count, quote
 
 
 def list_metrics() -> MetricPage:
@@ -81,6 +92,38 @@ def score_regression(request: RegressionScoreRequest) -> Report:
         weights=_weights(request.weights, len(request.actual)),
     )
     return build_report(predictions, request)
+
+
+def score_folds(request: FoldScoreRequest) -> FoldScoreResult:
+    (first, reference), *_ = request.scores.items()
+    for name, values in request.scores.items():
+        if len(values) != len(reference):
+            message = (
+                f"{quote(name)} has {len(values):,} scores and {quote(first)} has {len(reference):,}. "
+                "Give each candidate one a fold, with null where it has none."
+            )
+            raise InvalidInputError("length_mismatch", message, f"scores.{name}")
+    if request.intervals.method == "bootstrap":
+        message = "Folds share training rows, so their scores cannot be resampled. Leave the method out."
+        raise InvalidInputError("invalid_option", message, "intervals.method")
+    scores = {
+        name: [Score(value, "The score is null." if value is None else None) for value in values]
+        for name, values in request.scores.items()
+    }
+    design = FoldDesign(request.n_test / request.n_train, request.intervals)
+    estimates = {name: design.estimate(folds) for name, folds in scores.items()}
+    pairs = [
+        design.compare(Contest(a, b, "score", request.direction, request.margin), scores[a], scores[b])
+        for a, b in combinations(scores, 2)
+    ]
+    adjust_together(pairs)
+    named = estimates | {f"{pair.a} - {pair.b}": pair.difference for pair in pairs}
+    flat = [name for name, e in named.items() if e.value is not None and not e.interval]
+    notices = [
+        *warn_of_undefined_folds([dict(zip(scores, fold, strict=True)) for fold in zip(*scores.values(), strict=True)]),
+        *warn_of_no_interval([] if request.intervals.method == "none" else flat, "fold"),
+    ]
+    return FoldScoreResult(estimates=estimates, pairs=pairs, warnings=as_warnings(notices))
 
 
 def _check_lengths(actual: Sized, columns: Mapping[str, Sized | None]) -> None:

@@ -2,7 +2,13 @@
 
 from foldwise.api.routing import make_router
 from foldwise.schemas.reports import MetricPage, Report
-from foldwise.schemas.scores import ClassificationScoreRequest, ConfusionScoreRequest, RegressionScoreRequest
+from foldwise.schemas.scores import (
+    ClassificationScoreRequest,
+    ConfusionScoreRequest,
+    FoldScoreRequest,
+    FoldScoreResult,
+    RegressionScoreRequest,
+)
 from foldwise.services import scores
 
 router = make_router("/v1", "scores")
@@ -30,3 +36,9 @@ def score_confusion(body: ConfusionScoreRequest) -> Report:
 def score_regression(body: RegressionScoreRequest) -> Report:
     """Scores predicted numbers against the actual ones."""
     return scores.score_regression(body)
+
+
+@router.post("/scores/folds")
+def score_folds(body: FoldScoreRequest) -> FoldScoreResult:
+    """Estimates and compares fold scores from a cross-validation done elsewhere, by the corrected resampled t."""
+    return scores.score_folds(body)

@@ -1,14 +1,13 @@
 """Areas under the ROC curve, for any number of classes."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints, bin_sums, ratio, sum_of_others
-from foldwise.core.metrics.metric import UNIT, Metric, UndefinedError
-from foldwise.core.metrics.ranking import NO_SCORES, merged_places, rank_by_steps
+from foldwise.core.metrics.metric import UNIT, Metric, Recipe, Tally, UndefinedError
+from foldwise.core.metrics.ranking import NO_SCORES, summarise_ranking
 from foldwise.core.predictions import ClassPredictions
 
 
@@ -27,12 +26,12 @@ def weight_above(steps: Floats) -> Floats:
     return np.cumsum(steps, axis=-1) - steps / 2
 
 
-def summarise_duels(predictions: ClassPredictions) -> Callable[[Floats], Duels]:
+def summarise_duels(predictions: ClassPredictions) -> Recipe[Duels]:
     if not predictions.is_ranked:
         raise UndefinedError(NO_SCORES)
     if predictions.n_classes == 2:
         return _two_class_duels(predictions)
-    actual, k = predictions.actual, predictions.n_classes
+    labels, actual, k = predictions.classes.labels, predictions.actual, predictions.n_classes
     places = [predictions.ranks(label).places for label in range(k)]
 
     def wins_of(label: int, own_places: Ints, mass: Floats) -> Floats:
@@ -40,25 +39,27 @@ def summarise_duels(predictions: ClassPredictions) -> Callable[[Floats], Duels]:
         steps = bin_sums(own_places[own], mass[..., own], int(own_places.max()) + 1)
         return bin_sums(actual, weight_above(steps)[..., own_places] * mass, k)
 
-    def summarise(mass: Floats) -> Duels:
+    def build(mass: Floats) -> Duels:
         wins = np.stack([wins_of(label, places[label], mass) for label in range(k)], axis=-2)
-        return Duels(predictions.classes.labels, wins * (1 - np.eye(k)), bin_sums(actual, mass, k))
+        return Duels(labels, wins * (1 - np.eye(k)), bin_sums(actual, mass, k))
 
-    return summarise
+    # Each class orders the rows in its own way, so nothing less than each row's weight will do.
+    return Recipe([Tally(bins=np.arange(len(actual)), size=len(actual))], build)
 
 
-def _two_class_duels(predictions: ClassPredictions) -> Callable[[Floats], Duels]:
+def _two_class_duels(predictions: ClassPredictions) -> Recipe[Duels]:
     """One score orders both classes, so one pass does."""
-    rank = rank_by_steps(predictions, merged_places(predictions))
+    ranked = summarise_ranking(predictions)
+    rank, labels = ranked.build, predictions.classes.labels
     order = [1, 0] if predictions.classes.positive == 1 else [0, 1]
 
-    def summarise(mass: Floats) -> Duels:
-        ranking = rank(mass)
-        wins = (weight_above(ranking.positives) * ranking.negatives).sum(axis=-1)
+    def build(sums: Floats) -> Duels:
+        ranking = rank(sums)
+        wins = np.asarray(np.einsum("...i,...i->...", weight_above(ranking.positives), ranking.negatives))
         support = np.stack([ranking.positives.sum(axis=-1), ranking.negatives.sum(axis=-1)], axis=-1)
-        return Duels(predictions.classes.labels, wins[..., None, None] * (1 - np.eye(2)), support[..., order])
+        return Duels(labels, wins[..., None, None] * (1 - np.eye(2)), support[..., order])
 
-    return summarise
+    return Recipe(ranked.tallies, build)
 
 
 def _hand_till(d: Duels) -> Floats:
@@ -96,6 +97,7 @@ METRICS = (
         formula="the chance that a positive row outscores a negative one, a tie counting half; "
         "beyond two classes, its mean over all ordered pairs of classes (Hand and Till)",
         compute=_hand_till,
+        area_average="pairs",
         is_offered=lambda predictions: predictions.is_ranked,
         left_out=_absent_classes,
     ),
@@ -103,6 +105,7 @@ METRICS = (
         name="roc_auc_ovr_macro",
         formula="the mean over classes of the AUC of each against the rest",
         compute=partial(_one_against_rest, by_support=False),
+        area_average="classes",
         is_offered=_has_many_ranked_classes,
         left_out=_absent_classes,
     ),
@@ -110,6 +113,7 @@ METRICS = (
         name="roc_auc_ovr_weighted",
         formula="the mean over classes of the AUC of each against the rest, weighted by their support",
         compute=partial(_one_against_rest, by_support=True),
+        area_average="support",
         is_offered=_has_many_ranked_classes,
     ),
 )

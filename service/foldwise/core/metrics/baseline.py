@@ -9,7 +9,7 @@ import numpy as np
 from foldwise.core.arrays import Floats, Ints, finite_or_none
 from foldwise.core.decisions import Costs
 from foldwise.core.metrics.metric import Metric
-from foldwise.core.metrics.scorer import Scorer
+from foldwise.core.metrics.scorer import Scorer, score_under
 from foldwise.core.predictions import ClassPredictions, NumberPredictions, Predictions
 
 
@@ -17,8 +17,7 @@ from foldwise.core.predictions import ClassPredictions, NumberPredictions, Predi
 def baseline_scores(
     metrics: Sequence[Metric[Any]], chosen_on: Predictions, scored_on: Predictions
 ) -> dict[str, float | None]:
-    """The constant is chosen on some rows and scored on others, or on the same."""
-    chosen_on, scored_on = chosen_on.weighty(), scored_on.weighty()
+    """The constant is chosen on some rows and scored on others, or on the same. All have weight."""
     if not len(chosen_on) or not len(scored_on):
         return dict.fromkeys(metric.name for metric in metrics)
     if isinstance(chosen_on, ClassPredictions):
@@ -93,4 +92,4 @@ def _score_constants(
         costs=costs,
         max_fpr=predictions.max_fpr,
     )
-    return Scorer(constants).reweighted(metrics, np.asarray(np.kron(np.eye(len(candidates)), support)))
+    return score_under(np.asarray(np.kron(np.eye(len(candidates)), support)), metrics, constants)

@@ -6,9 +6,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, bin_sums, ratio, sum_of_others
+from foldwise.core.arrays import Flags, Floats, Ints, bin_sums, ratio, sum_of_others
 from foldwise.core.classes import ClassSet
-from foldwise.core.metrics.metric import SIGNED_UNIT, UNIT, Direction, Metric, UndefinedError
+from foldwise.core.metrics.metric import SIGNED_UNIT, UNIT, Direction, Metric, Recipe, Tally, UndefinedError
 from foldwise.core.predictions import ClassPredictions
 from foldwise.wording import quote
 
@@ -18,31 +18,33 @@ NO_POSITIVE = "There is no positive class. Set `positive`, or see each class und
 
 @dataclass(frozen=True, eq=False)
 class Confusion:
-    """`counts[..., actual, predicted]`. The rest is by class, and summed without subtracting,
-    so that a count which should be zero is exactly zero under any weights."""
+    """The weight in each cell that has rows, with the cells' classes. The properties are by class."""
 
     classes: ClassSet
-    counts: Floats
+    actual: Ints
+    predicted: Ints
+    cells: Floats
 
-    @cached_property
-    def _off_diagonal(self) -> Floats:
-        return 1 - np.eye(len(self.classes.labels))
+    def _by_class(self, labels: Ints, chosen: Flags) -> Floats:
+        return bin_sums(labels[chosen], self.cells[..., chosen], len(self.classes.labels))
 
     @cached_property
     def tp(self) -> Floats:
-        return np.diagonal(self.counts, axis1=-2, axis2=-1)
+        return self._by_class(self.actual, self.actual == self.predicted)
 
     @cached_property
     def fp(self) -> Floats:
-        return np.asarray((self.counts * self._off_diagonal).sum(axis=-2))
+        return self._by_class(self.predicted, self.actual != self.predicted)
 
     @cached_property
     def fn(self) -> Floats:
-        return np.asarray((self.counts * self._off_diagonal).sum(axis=-1))
+        return self._by_class(self.actual, self.actual != self.predicted)
 
     @cached_property
     def tn(self) -> Floats:
-        return np.asarray((sum_of_others(self.counts) * self._off_diagonal).sum(axis=-2))
+        # From both margins, so that it is exactly zero wherever a rate's denominator should be.
+        by_actual, by_predicted = sum_of_others(self.support) - self.fp, sum_of_others(self.tp + self.fp) - self.fn
+        return np.maximum(np.minimum(by_actual, by_predicted), 0)
 
     @cached_property
     def support(self) -> Floats:
@@ -52,13 +54,21 @@ class Confusion:
     def total(self) -> Floats:
         return np.asarray(self.support.sum(axis=-1))
 
+    def matrix(self) -> Floats:
+        """Actual × predicted."""
+        counts = np.zeros((len(self.classes.labels),) * 2)
+        counts[self.actual, self.predicted] = self.cells
+        return counts
 
-def summarise_confusion(predictions: ClassPredictions) -> Callable[[Floats], Confusion]:
+
+def summarise_confusion(predictions: ClassPredictions) -> Recipe[Confusion]:
     if predictions.predicted is None:
         raise UndefinedError(NO_DECISIONS)
-    k = predictions.n_classes
-    cells = predictions.actual * k + predictions.predicted
-    return lambda mass: Confusion(predictions.classes, bin_sums(cells, mass, k * k).reshape(*mass.shape[:-1], k, k))
+    cells = predictions.actual * predictions.n_classes + predictions.predicted
+    is_used = np.bincount(cells) > 0
+    actual, predicted = np.divmod(np.flatnonzero(is_used), predictions.n_classes)
+    tally = Tally(bins=(np.cumsum(is_used) - 1)[cells], size=len(actual))
+    return Recipe([tally], partial(Confusion, predictions.classes, actual, predicted))
 
 
 @dataclass(frozen=True)
@@ -71,10 +81,13 @@ class ClassRate:
     hits: Callable[[Confusion], Floats]
     misses: Callable[[Confusion], Floats]
     undefined_when: str
+    is_proportion: bool = True
 
     def by_class(self, confusion: Confusion) -> Floats:
-        hits = self.hits(confusion)
-        return ratio(hits, hits + self.misses(confusion))
+        return ratio(self.hits(confusion), self.denominator(confusion))
+
+    def denominator(self, confusion: Confusion) -> Floats:
+        return self.hits(confusion) + self.misses(confusion)
 
     def why_undefined(self, label: str) -> str:
         return f"{self.undefined_when.format(quote(label))}, so {self.formula} is 0/0."
@@ -92,6 +105,7 @@ F1 = ClassRate(
     lambda c: 2 * c.tp,
     lambda c: c.fp + c.fn,
     "No row is of class {} or predicted as it",
+    is_proportion=False,
 )
 CLASS_RATES = (
     PRECISION,
@@ -134,8 +148,8 @@ def _weighted_kappa(c: Confusion, power: int) -> Floats:
         raise UndefinedError("The classes have no order. Set `ordinal`, with `labels` from lowest to highest.")
     places = np.arange(len(c.classes.labels))
     distance = np.abs(places[:, None] - places) ** power
-    observed = (c.counts * distance).sum(axis=(-2, -1)) * c.total
-    by_chance = np.einsum("...a,ap,...p->...", c.support, distance, c.tp + c.fp)
+    observed = (c.cells * distance[c.actual, c.predicted]).sum(axis=-1) * c.total
+    by_chance = (np.einsum("...a,ap->...p", c.support, distance) * (c.tp + c.fp)).sum(axis=-1)
     return 1 - ratio(observed, by_chance)
 
 
@@ -153,6 +167,7 @@ _metric = partial(
     inputs=("predicted",),
     summariser=summarise_confusion,
 )
+_share_of_rows = partial(_metric, compute=_accuracy, denominator=lambda c: c.total, counts_right_rows=True)
 
 
 def _of_positive_class(rate: ClassRate) -> Metric[Confusion]:
@@ -165,6 +180,7 @@ def _of_positive_class(rate: ClassRate) -> Metric[Confusion]:
         why_undefined=lambda c: rate.why_undefined(c.classes.labels[_positive(c)]),
         is_offered=lambda predictions: predictions.classes.positive is not None,
         is_of_positive_class=True,
+        denominator=(lambda c: rate.denominator(c)[..., _positive(c)]) if rate.is_proportion else None,
     )
 
 
@@ -191,14 +207,12 @@ def _average(name: str, rate: ClassRate, by_support: bool) -> Metric[Confusion]:
 
 
 def _averages(rate: ClassRate) -> list[Metric[Confusion]]:
+    micro = f"{rate.formula} on the counts summed over classes, which equals accuracy"
+    weighted = _average(f"{rate.name}_weighted", rate, by_support=True)
     return [
         _average(f"{rate.name}_macro", rate, by_support=False),
-        _metric(
-            name=f"{rate.name}_micro",
-            formula=f"{rate.formula} on the counts summed over classes, which equals accuracy",
-            compute=_accuracy,
-        ),
-        _average(f"{rate.name}_weighted", rate, by_support=True),
+        _share_of_rows(name=f"{rate.name}_micro", formula=micro),
+        _share_of_rows(name=weighted.name, formula=weighted.formula) if rate is RECALL else weighted,
     ]
 
 
@@ -212,8 +226,8 @@ def _why_no_mcc(c: Confusion) -> str:
 
 
 METRICS = (
-    _metric(name="accuracy", formula="correct / all", compute=_accuracy),
-    _metric(
+    _share_of_rows(name="accuracy", formula="correct / all"),
+    _share_of_rows(
         name="misclassification_rate",
         direction="minimize",
         formula="wrong / all",

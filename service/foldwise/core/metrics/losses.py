@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from foldwise.core.arrays import Floats, ratio, weighted_sum
+from foldwise.core.arrays import Floats, ratio
+from foldwise.core.metrics.metric import Recipe, Tally
 
 Rows = TypeVar("Rows")
 
@@ -19,9 +20,9 @@ class Loss:
         return ratio(self.total, self.weight)
 
 
-def summarise_loss(by_row: Callable[[Rows], Floats]) -> Callable[[Rows], Callable[[Floats], Loss]]:
-    def prepare(predictions: Rows) -> Callable[[Floats], Loss]:
-        losses = by_row(predictions)
-        return lambda mass: Loss(weighted_sum(losses, mass), mass.sum(axis=-1))
+def summarise_loss(by_row: Callable[[Rows], Floats]) -> Callable[[Rows], Recipe[Loss]]:
+    return lambda predictions: sum_ratio(by_row(predictions))
 
-    return prepare
+
+def sum_ratio(numerators: Floats, denominators: Floats | None = None) -> Recipe[Loss]:
+    return Recipe([Tally(numerators), Tally(denominators)], lambda total, weight: Loss(total[..., 0], weight[..., 0]))

@@ -1,20 +1,20 @@
 """What a metric declares about itself.
 
-A metric is a formula over a summary of the rows, such as the confusion counts. A `Summariser` does
-the work that no weighting changes (sorting, say) once; the function that it returns takes weights with
-any leading axes, so one formula serves the point value, the baselines and every bootstrap replicate.
+A metric is a formula over a summary of the rows, such as the confusion counts. A summary is built from
+weighted sums, which its `Recipe` lays out once, with any sorting done. The sums may have leading axes,
+one entry a weighting, so one formula serves the point value, the baselines and every bootstrap replicate.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
-from foldwise.core.arrays import Floats
+from foldwise.core.arrays import Floats, Ints, bin_sums, weighted_sum
 from foldwise.core.predictions import Task
 
 Summary = TypeVar("Summary")
-Summariser = Callable[[Any], Callable[[Floats], Summary]]
 Direction = Literal["minimize", "maximize"]
+AreaAverage = Literal["pairs", "classes", "support"]
 
 UNIT = (0.0, 1.0)
 SIGNED_UNIT = (-1.0, 1.0)
@@ -26,6 +26,44 @@ class UndefinedError(Exception):
     """These predictions give a metric no value, whatever their weights. The message says why."""
 
 
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """In each of `size` bins, the sum over its rows of weight × value. By default one bin, and values of 1."""
+
+    values: Floats | None = None
+    bins: Ints | None = None
+    size: int = 1
+
+    def under(self, mass: Floats) -> Floats:
+        if self.bins is not None:
+            return bin_sums(self.bins, mass if self.values is None else mass * self.values, self.size)
+        return (mass.sum(axis=-1) if self.values is None else weighted_sum(self.values, mass))[..., None]
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe(Generic[Summary]):
+    """`build` takes the sums of each tally."""
+
+    tallies: Sequence[Tally]
+    build: Callable[..., Summary]
+
+    def under(self, mass: Floats) -> Summary:
+        return self.build(*(tally.under(mass) for tally in self.tallies))
+
+
+Summariser = Callable[[Any], Recipe[Summary]]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Statistic(Generic[Summary]):
+    """Anything that can be computed under any weighting: a number, or one for each class or point."""
+
+    name: str
+    summariser: Summariser[Summary]
+    # NaN where it is undefined.
+    compute: Callable[[Summary], Floats]
+
+
 def _out_of_range(_: object) -> str:
     return "The numbers are too large or too small to compute it in double precision. Rescale them."
 
@@ -35,16 +73,12 @@ def _always(_: object) -> bool:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Metric(Generic[Summary]):
-    name: str
+class Metric(Statistic[Summary]):
     task: Task
     direction: Direction | None
     bounds: tuple[float | None, float | None]
     inputs: tuple[str, ...]
     formula: str
-    summariser: Summariser[Summary]
-    # NaN where the metric is undefined; `why_undefined` then names the cause.
-    compute: Callable[[Summary], Floats]
     why_undefined: Callable[[Summary], str] = _out_of_range
     # Whether a report has it unasked.
     is_offered: Callable[[Any], bool] = _always
@@ -52,5 +86,13 @@ class Metric(Generic[Summary]):
     left_out: Callable[[Summary], list[str]] | None = None
     # Whether the choice of the positive class changes it.
     is_of_positive_class: bool = False
+    # Of a proportion, the weight of the rows that it is a share of.
+    denominator: Callable[[Summary], Floats] | None = None
+    # Whether it is accuracy by another name, or its complement.
+    counts_right_rows: bool = False
+    # Of an area under ROC curves, how the classes' areas are averaged.
+    area_average: AreaAverage | None = None
+    # A bootstrap misjudges an extreme, and a sum of absolute errors that is nearly all noise.
+    has_interval: bool = True
     # Of a regression metric, the constant prediction that does best on given values and weights.
     best_constant: Callable[[Floats, Floats], float] | None = None

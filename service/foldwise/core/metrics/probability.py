@@ -1,14 +1,13 @@
 """Metrics of the probabilities themselves."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, Ints, bin_sums, ratio
+from foldwise.core.arrays import Floats, Ints, ratio
 from foldwise.core.metrics.losses import summarise_loss
-from foldwise.core.metrics.metric import NON_NEGATIVE, UNIT, Metric, UndefinedError
+from foldwise.core.metrics.metric import NON_NEGATIVE, UNIT, Metric, Recipe, Tally, UndefinedError
 from foldwise.core.predictions import ClassPredictions
 
 SMALLEST_PROBABILITY = 2.0**-52
@@ -71,11 +70,9 @@ def calibration_bins(predictions: ClassPredictions) -> tuple[Ints, Floats, Float
     return bins[places], forecasts, hits
 
 
-def summarise_calibration(predictions: ClassPredictions) -> Callable[[Floats], Calibration]:
+def summarise_calibration(predictions: ClassPredictions) -> Recipe[Calibration]:
     bins, forecasts, hits = calibration_bins(predictions)
-    return lambda mass: Calibration(
-        *(bin_sums(bins, values, CALIBRATION_BINS) for values in (mass, mass * forecasts, mass * hits))
-    )
+    return Recipe([Tally(values, bins, CALIBRATION_BINS) for values in (None, forecasts, hits)], Calibration)
 
 
 _metric = partial(
@@ -107,6 +104,7 @@ METRICS = (
         formula="the mean over 10 bins of equal weight of |mean probability - observed share|, "
         "for the positive class of two, or else for each row's likeliest class",
         summariser=summarise_calibration,
+        has_interval=False,
         compute=lambda c: ratio(np.abs(c.foreseen - c.observed).sum(axis=-1), c.weight.sum(axis=-1)),
     ),
 )

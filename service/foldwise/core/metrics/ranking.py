@@ -1,14 +1,13 @@
 """Metrics of how scores order the positive class against the rest."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 
-from foldwise.core.arrays import ROUNDING, Floats, Ints, bin_sums, ratio
+from foldwise.core.arrays import ROUNDING, Floats, Ints, ratio
 from foldwise.core.metrics.confusion import NO_POSITIVE
-from foldwise.core.metrics.metric import UNIT, Metric, UndefinedError
+from foldwise.core.metrics.metric import UNIT, Metric, Recipe, Tally, UndefinedError
 from foldwise.core.predictions import ClassPredictions
 from foldwise.wording import quote
 
@@ -34,29 +33,29 @@ class Ranking:
 
     @cached_property
     def tpr(self) -> Floats:
-        return ratio(self.tp, self.tp[..., -1:])
+        return _share_of_last(self.tp)
 
     @cached_property
     def fpr(self) -> Floats:
-        return ratio(self.fp, self.fp[..., -1:])
+        return _share_of_last(self.fp)
 
     @cached_property
     def precision(self) -> Floats:
-        return ratio(self.tp, self.tp + self.fp)
+        """Zero until the first row."""
+        return self.tp / np.maximum(self.tp + self.fp, np.finfo(np.float64).tiny)
 
 
-def rank_by_steps(predictions: ClassPredictions, places: Ints) -> Callable[[Floats], Ranking]:
-    positive = predictions.classes.positive
+def _share_of_last(running: Floats) -> Floats:
+    last = running[..., -1:]
+    return running / np.where(last == 0, np.nan, last)
+
+
+def rank_by_steps(predictions: ClassPredictions, places: Ints) -> Recipe[Ranking]:
+    positive, max_fpr = predictions.classes.positive, predictions.max_fpr
     assert positive is not None
-    n_steps = int(places.max()) + 1
-    cells = places + n_steps * (predictions.actual != positive)
-
-    def summarise(mass: Floats) -> Ranking:
-        sums = bin_sums(cells, mass, 2 * n_steps)
-        label = predictions.classes.labels[positive]
-        return Ranking(label, predictions.max_fpr, sums[..., :n_steps], sums[..., n_steps:])
-
-    return summarise
+    label, n_steps = predictions.classes.labels[positive], int(places.max()) + 1
+    tally = Tally(bins=places + n_steps * (predictions.actual != positive), size=2 * n_steps)
+    return Recipe([tally], lambda sums: Ranking(label, max_fpr, sums[..., :n_steps], sums[..., n_steps:]))
 
 
 def merged_places(predictions: ClassPredictions) -> Ints:
@@ -68,7 +67,7 @@ def merged_places(predictions: ClassPredictions) -> Ints:
     return np.cumsum(starts_step)[ranks.places]
 
 
-def summarise_ranking(predictions: ClassPredictions) -> Callable[[Floats], Ranking]:
+def summarise_ranking(predictions: ClassPredictions) -> Recipe[Ranking]:
     if not predictions.is_ranked:
         raise UndefinedError(NO_SCORES)
     if predictions.classes.positive is None:
@@ -77,7 +76,7 @@ def summarise_ranking(predictions: ClassPredictions) -> Callable[[Floats], Ranki
 
 
 def _average_precision(r: Ranking) -> Floats:
-    return ratio(np.nansum(r.positives * r.precision, axis=-1), r.tp[..., -1])
+    return ratio(np.einsum("...i,...i->...", r.positives, r.precision), r.tp[..., -1])
 
 
 def _recall_at_fpr(r: Ranking) -> Floats:

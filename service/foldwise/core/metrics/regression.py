@@ -1,17 +1,14 @@
 """Metrics of numeric predictions."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from foldwise.core.arrays import ROUNDING, Floats, median_of_sorted, ratio, weighted_mean, weighted_median, weighted_sum
-from foldwise.core.metrics.losses import summarise_loss
-from foldwise.core.metrics.metric import NON_NEGATIVE, UNBOUNDED, Metric, UndefinedError
+from foldwise.core.arrays import ROUNDING, Floats, median_of_sorted, ratio, weighted_mean, weighted_median
+from foldwise.core.metrics.losses import Loss, sum_ratio, summarise_loss
+from foldwise.core.metrics.metric import NON_NEGATIVE, UNBOUNDED, Metric, Recipe, Tally, UndefinedError
 from foldwise.core.predictions import NumberPredictions
 from foldwise.wording import count
-
-Statistic = Callable[[Floats], Floats]
 
 
 def _errors(p: NumberPredictions) -> Floats:
@@ -34,37 +31,34 @@ def _relative_errors(p: NumberPredictions) -> Floats:
     return np.abs(_errors(p) / p.actual)
 
 
-def _r2(p: NumberPredictions) -> Statistic:
+def _r2(p: NumberPredictions) -> Recipe[Floats]:
     # By its extremes, because rounding can give equal numbers a variance.
     if p.actual.min() == p.actual.max():
         raise UndefinedError(f"Every actual value is {p.actual[0]:g}, so there is no variance to explain.")
     deviations = p.actual - weighted_mean(p.actual, p.mass)
-    squared_errors, squared_deviations = _squared_errors(p), np.square(deviations)
 
-    def statistic(mass: Floats) -> Floats:
-        spread = weighted_sum(squared_deviations, mass) - weighted_sum(deviations, mass) ** 2 / mass.sum(-1)
-        return 1 - ratio(weighted_sum(squared_errors, mass), spread)
+    def build(errors: Floats, squares: Floats, sums: Floats, weight: Floats) -> Floats:
+        spread = squares - sums**2 / weight
+        return 1 - ratio(errors, np.where(np.isfinite(spread), spread, np.nan))[..., 0]
 
-    return statistic
+    return Recipe([Tally(_squared_errors(p)), Tally(np.square(deviations)), Tally(deviations), Tally()], build)
 
 
-def _wape(p: NumberPredictions) -> Statistic:
+def _wape(p: NumberPredictions) -> Recipe[Loss]:
     if not p.actual.any():
         raise UndefinedError("Every actual value is 0, so there is nothing for the errors to be a share of.")
-    errors, sizes = _absolute_errors(p), np.abs(p.actual)
-    return lambda mass: ratio(weighted_sum(errors, mass), weighted_sum(sizes, mass))
+    return sum_ratio(_absolute_errors(p), np.abs(p.actual))
 
 
-def _median_error(p: NumberPredictions) -> Statistic:
-    errors = _absolute_errors(p)
-    order = np.argsort(errors)
-    ascending = errors[order]
-    return lambda mass: median_of_sorted(ascending, mass[..., order])
+def _median_error(p: NumberPredictions) -> Recipe[Floats]:
+    ascending, places = np.unique(_absolute_errors(p), return_inverse=True)
+    return Recipe([Tally(bins=places, size=len(ascending))], partial(median_of_sorted, ascending))
 
 
-def _max_error(p: NumberPredictions) -> Statistic:
-    errors = _absolute_errors(p)
-    return lambda mass: np.where(mass > 0, errors, 0).max(axis=-1)
+def _max_error(p: NumberPredictions) -> Recipe[Floats]:
+    """Of rows that all have weight, which is all that a metric without an interval is asked about."""
+    largest = np.asarray(_absolute_errors(p).max())
+    return Recipe([], lambda: largest)
 
 
 def _relative_median(values: Floats, weights: Floats) -> float:
@@ -128,7 +122,7 @@ METRICS = (
         summariser=summarise_loss(_relative_errors),
         best_constant=_relative_median,
     ),
-    _statistic(
+    _mean_loss(
         name="wape", formula="Σ|actual - predicted| / Σ|actual|", summariser=_wape, best_constant=weighted_median
     ),
     _statistic(
@@ -141,6 +135,7 @@ METRICS = (
         name="max_error",
         formula="the largest |actual - predicted|",
         summariser=_max_error,
+        has_interval=False,
         best_constant=_middle_of_range,
     ),
 )

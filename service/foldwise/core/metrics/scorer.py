@@ -1,7 +1,9 @@
 """Applies metrics to one set of predictions, sharing the work that they have in common."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -23,21 +25,16 @@ class Score:
 class Scorer:
     def __init__(self, predictions: Predictions) -> None:
         self.predictions = predictions.weighty()
-        self._prepared: dict[Summariser[Any], Callable[[Floats], Any]] = {}
         self._summaries: dict[Summariser[Any], Any] = {}
 
+    @np.errstate(all="ignore")
     def summary(self, summariser: Summariser[Summary]) -> Summary:
-        if summariser not in self._summaries:
-            self._summaries[summariser] = self.prepared(summariser)(self.predictions.mass)
-        summary: Summary = self._summaries[summariser]
-        return summary
-
-    def prepared(self, summariser: Summariser[Summary]) -> Callable[[Floats], Summary]:
         if not len(self.predictions):
             raise UndefinedError("No row has any weight.")
-        if summariser not in self._prepared:
-            self._prepared[summariser] = summariser(self.predictions)
-        return self._prepared[summariser]
+        if summariser not in self._summaries:
+            self._summaries[summariser] = summariser(self.predictions).under(self.predictions.mass)
+        summary: Summary = self._summaries[summariser]
+        return summary
 
     @np.errstate(all="ignore")
     def score(self, metric: Metric[Any]) -> Score:
@@ -50,19 +47,16 @@ class Scorer:
             return Score(None, metric.why_undefined(summary))
         return Score(value, left_out=metric.left_out(summary) if metric.left_out else [])
 
-    @np.errstate(all="ignore")
-    def reweighted(self, metrics: Sequence[Metric[Any]], masses: Floats) -> Floats:
-        """Metrics × weightings: the value under each row of `masses`, NaN where there is none."""
-        summaries: dict[Summariser[Any], Any] = {}
-        values = np.full((len(metrics), len(masses)), np.nan)
-        for index, metric in enumerate(metrics):
-            try:
-                if metric.summariser not in summaries:
-                    summaries[metric.summariser] = self.prepared(metric.summariser)(masses)
-                values[index] = _within_bounds(metric, metric.compute(summaries[metric.summariser]))
-            except UndefinedError:
-                continue
-        return values
+
+@np.errstate(all="ignore")
+def score_under(masses: Floats, metrics: Sequence[Metric[Any]], predictions: Predictions) -> Floats:
+    """Metrics × weightings: the value under each row of `masses`, NaN where there is none."""
+    summarise = cache(lambda summariser: summariser(predictions).under(masses))
+    values = np.full((len(metrics), len(masses)), np.nan)
+    for index, metric in enumerate(metrics):
+        with suppress(UndefinedError):
+            values[index] = _within_bounds(metric, metric.compute(summarise(metric.summariser)))
+    return values
 
 
 def _within_bounds(metric: Metric[Any], values: Floats) -> Floats:

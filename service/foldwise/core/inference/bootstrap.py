@@ -1,0 +1,66 @@
+"""From replicates to intervals and p-values."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from foldwise.core.arrays import Floats
+from foldwise.core.inference.bounds import Bounds, Difference
+from foldwise.core.inference.resampler import Replicates, Resampler
+
+
+def method_name(resampler: Resampler) -> str:
+    return "cluster_bootstrap" if resampler.is_grouped else "bootstrap"
+
+
+def _stretch(size: float) -> tuple[float, float]:
+    """A bootstrap of few units is too narrow, as a normal interval is beside Student's. These are the
+    degrees of freedom and the factor that mend it (Hesterberg's expanded percentiles)."""
+    freedom = max(size - 1, 1)
+    return freedom, float(np.sqrt(1 + 2 / freedom))
+
+
+def _tail_sets(replicates: Replicates, value: ArrayLike) -> tuple[Floats, Floats]:
+    """The replicates that give the lower end, and those that give the upper, each in ascending order.
+
+    Each end takes the worse of the replicates with and without the made-up rows. If the replicates lie
+    to one side of the value, the value itself lies that far to the same side of the truth, so the other
+    end moves out by twice as much.
+    """
+    seen, with_unseen = np.sort(replicates.seen, axis=0), np.sort(replicates.with_unseen, axis=0)
+    bias = np.nan_to_num(seen[len(seen) // 2] - value)
+    return np.fmin(seen - 2 * np.maximum(bias, 0), with_unseen), np.fmax(seen - 2 * np.minimum(bias, 0), with_unseen)
+
+
+@np.errstate(all="ignore")
+def bootstrap_ends(replicates: Replicates, value: ArrayLike, size: float, confidence: float) -> tuple[Floats, Floats]:
+    """NaN where there is too little to resample."""
+    freedom, factor = _stretch(size)
+    tail = special.ndtr(-factor * special.stdtrit(freedom, (1 + confidence) / 2))
+    lows, highs = _tail_sets(replicates, value)
+    lower = np.quantile(lows, tail, axis=0, method="weibull")
+    upper = np.quantile(highs, 1 - tail, axis=0, method="weibull")
+    return np.asarray(lower), np.asarray(upper)
+
+
+@np.errstate(all="ignore")
+def bootstrap_difference(
+    replicates: Replicates, difference: float, resampler: Resampler, confidence: float
+) -> Difference:
+    """The p-value is one less the confidence at which the interval would reach zero."""
+    name = method_name(resampler)
+    lower, upper = bootstrap_ends(replicates, difference, resampler.size, confidence)
+    lows, highs = _tail_sets(replicates, difference)
+    spread = float(np.std(replicates.with_unseen))
+    if not np.isfinite(upper - lower + spread):
+        return Difference(None, f"paired_{name}", None, None)
+    statistic = difference / spread if spread else None
+    beyond = min(np.count_nonzero(lows <= 0), np.count_nonzero(highs >= 0))
+    reach = -special.ndtri(min((beyond + 1) / (len(lows) + 1), 0.5))
+    if beyond == 0 and statistic is not None:
+        # Counting cannot see past the last replicate; a normal curve carries on from there.
+        gap = lows[0] if lows[0] > 0 else -highs[-1]
+        reach += gap / spread
+    freedom, factor = _stretch(resampler.size)
+    p_value = float(2 * special.stdtr(freedom, -reach / factor))
+    return Difference(Bounds(float(lower), float(upper), name), f"paired_{name}", statistic, p_value)

@@ -1,0 +1,36 @@
+"""What an interval and a paired test come to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from foldwise.core.arrays import ROUNDING
+
+
+@dataclass(frozen=True)
+class Bounds:
+    lower: float
+    upper: float
+    method: str
+
+    def settled(self, value: float, limits: tuple[float | None, float | None]) -> "Bounds | None":
+        """Holding its value and within its limits. None if that leaves a point, which would claim certainty."""
+        lower, upper = np.clip([min(self.lower, value), max(self.upper, value)], *limits).tolist()
+        if not np.isfinite(self.upper - self.lower) or upper - lower <= ROUNDING * abs(value):
+            return None
+        return Bounds(lower, upper, self.method)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Of a - b. The p-value is two-sided."""
+
+    bounds: Bounds | None
+    test: str
+    statistic: float | None
+    p_value: float | None
+
+
+def normal_reach(confidence: float) -> float:
+    return float(special.ndtri((1 + confidence) / 2))

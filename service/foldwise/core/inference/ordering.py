@@ -1,0 +1,79 @@
+"""An order of classes and of rows that follows from their content alone.
+
+Random draws are dealt out in this order, so an interval does not move when the rows are shuffled, the
+weights rescaled, or the labels renamed or listed in another order.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.labels import sort_labels
+from foldwise.core.predictions import ClassPredictions, Predictions
+
+Hashes = NDArray[np.uint64]
+
+
+def _mix(hashes: Hashes, values: NDArray[Any]) -> Hashes:
+    bits = (values + 0.0).view(np.uint64) if values.dtype == np.float64 else values.astype(np.uint64)
+    mixed = (hashes ^ bits) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(1)
+    mixed ^= mixed >> np.uint64(32)
+    mixed *= np.uint64(0xBF58476D1CE4E5B9)
+    mixed ^= mixed >> np.uint64(29)
+    return np.asarray(mixed)
+
+
+def _hash_of_weights(p: Predictions) -> Hashes:
+    hashes = np.zeros(len(p), dtype=np.uint64)
+    if np.ptp(p.weights):
+        hashes = _mix(hashes, np.unique(p.weights, return_inverse=True)[1])
+    return hashes if p.copies is None else _mix(hashes, p.copies)
+
+
+def order_classes(p: ClassPredictions) -> Ints:
+    """The positive class first. Only classes that nothing else tells apart go by name."""
+    labels = p.classes.labels
+    rows = _hash_of_weights(p)
+    if p.probabilities is not None:
+        rows = _mix(rows, p.probabilities[np.arange(len(p)), p.actual])
+    is_positive = np.arange(len(labels)) == p.classes.positive
+    marks = _mix(np.zeros(len(labels), dtype=np.uint64), is_positive)
+    predicted = p.actual if p.predicted is None else p.predicted
+    # Each round tells classes apart by the marks of those that they are confused with.
+    for _ in range(3 if len(labels) > 2 else 0):
+        cells = _mix(_mix(_mix(rows, marks[p.actual]), marks[predicted]), predicted == p.actual)
+        for side in (p.actual, predicted):
+            sums = np.zeros(len(labels), dtype=np.uint64)
+            np.add.at(sums, side, cells)
+            marks = _mix(marks, sums)
+    by_name = {label: place for place, label in enumerate(sort_labels(labels))}
+    return np.lexsort((np.array([by_name[label] for label in labels]), marks, ~is_positive))
+
+
+def order_rows(candidates: Sequence[Predictions]) -> Ints:
+    """Rows that tie are alike in all that any candidate is scored by."""
+    hashes = _hash_of_weights(candidates[0])
+    for candidate in candidates:
+        for column in _columns(candidate):
+            hashes = _mix(hashes, column)
+    return np.argsort(hashes)
+
+
+def _columns(p: Predictions) -> Iterator[Floats | Ints]:
+    if not isinstance(p, ClassPredictions):
+        yield from (p.actual, p.predicted)
+        return
+    classes = order_classes(p)
+    place = np.argsort(classes)
+    yield place[p.actual]
+    if p.predicted is not None:
+        yield place[p.predicted]
+    if p.scores is not None:
+        yield p.scores
+    elif p.probabilities is not None:
+        yield from (p.probabilities[:, label] for label in classes[: 1 if p.n_classes == 2 else None])
+    if p.costs is not None:
+        yield from (p.costs.amounts[cell] for cell in sorted(p.costs.amounts, key=lambda c: place[[*c]].tolist()))

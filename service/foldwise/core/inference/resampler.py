@@ -1,0 +1,161 @@
+"""Bootstrap replicates of any statistic, paired across candidates.
+
+It is Rubin's Bayesian bootstrap: a replicate gives each unit (a row, or a group) a random positive
+weight, where the classical one gives it a whole number of copies. No class can drop out of a replicate,
+and the tails lean the way that a skewed metric needs. Every summary is made of weighted sums, so the rows
+are summed into a sparse matrix of bins × units once, and a batch of replicates is one product.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.inference.ordering import order_rows
+from foldwise.core.inference.sizes import effective_sizes, strata_of
+from foldwise.core.inference.unseen import Extended, add_unseen
+from foldwise.core.metrics.metric import Statistic, Summariser, Tally
+from foldwise.core.predictions import Predictions
+from foldwise.core.seeds import random_stream
+
+# More units than this are dealt at random into so many blocks, which are resampled whole. That is a
+# cluster bootstrap of the same variance, to within about 1%, and its cost does not grow with the rows.
+MOST_UNITS = 4096
+# With this many observations in every class, the made-up rows are too light to need a second evaluation.
+PLENTY = 1000
+BATCH_CELLS = 500_000
+
+
+@dataclass(frozen=True, eq=False)
+class Replicates:
+    """A statistic's values, replicates first: of the rows as seen, and with those that may have been missed."""
+
+    seen: Floats
+    with_unseen: Floats
+
+    def __sub__(self, other: "Replicates") -> "Replicates":
+        return Replicates(self.seen - other.seen, self.with_unseen - other.with_unseen)
+
+
+@dataclass(frozen=True, eq=False)
+class _Units:
+    of_rows: Ints
+    # How many observations each unit is worth.
+    shapes: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class _Matrices:
+    """One tally, by real unit and by made-up row."""
+
+    seen: Any
+    unseen: Any
+
+
+class Resampler:
+    """The candidates are predictions for the same rows, all of which have weight."""
+
+    def __init__(self, candidates: Sequence[Predictions], resamples: int, seed: int) -> None:
+        self.candidates, self._resamples, self._seed = candidates, resamples, seed
+        self.is_grouped = candidates[0].groups is not None
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The effective size of each class, or of all rows of numbers."""
+        return effective_sizes(self.candidates[0], *strata_of(self.candidates[0]))
+
+    @cached_property
+    def size(self) -> float:
+        rows = self.candidates[0]
+        return float(effective_sizes(rows, np.zeros(len(rows), dtype=np.intp), 1)[0])
+
+    @np.errstate(all="ignore")
+    def replicates(self, candidate: int, statistics: Sequence[Statistic[Any]]) -> dict[str, Replicates]:
+        if not statistics:
+            return {}
+        extended = add_unseen(self.candidates[candidate], self.sizes, self._order)
+        recipes: dict[Summariser[Any], tuple[list[_Matrices], Any]] = {}
+        for summariser in dict.fromkeys(statistic.summariser for statistic in statistics):
+            recipe = summariser(extended.predictions)
+            recipes[summariser] = [self._sum_by_unit(tally, extended) for tally in recipe.tallies], recipe.build
+        shares = extended.shares
+        del extended, recipe
+
+        widest = max(matrices.seen.shape[0] for tallies, _ in recipes.values() for matrices in tallies)
+        twice = bool(np.nanmin(self.sizes) < PLENTY)
+        values: dict[str, list[Floats]] = {statistic.name: [] for statistic in statistics}
+        for seen, unseen in self._draw(candidate, shares, widest):
+            summaries = {
+                summariser: build(*(_sums(matrices, seen, unseen, twice) for matrices in tallies))
+                for summariser, (tallies, build) in recipes.items()
+            }
+            for statistic in statistics:
+                values[statistic.name].append(statistic.compute(summaries[statistic.summariser]))
+        joined = {name: np.concatenate(batches, axis=1) for name, batches in values.items()}
+        return {name: Replicates(both[0], both[-1]) for name, both in joined.items()}
+
+    @cached_property
+    def _order(self) -> Ints:
+        return order_rows(self.candidates)
+
+    @cached_property
+    def _units(self) -> _Units:
+        rows = self.candidates[0]
+        if rows.groups is not None:
+            is_used = np.bincount(rows.groups) > 0
+            units, shape = (np.cumsum(is_used) - 1)[rows.groups], 1.0
+        else:
+            units, shape = np.empty(len(rows), dtype=np.intp), 1 / rows.overlap
+            units[self._order] = np.arange(len(rows))
+            if rows.copies is not None:
+                return _Units(units, rows.copies[self._order] * shape)
+        n_units = int(units.max()) + 1
+        if n_units > MOST_UNITS:
+            units = random_stream(self._seed, "blocks").permutation(n_units)[units] % MOST_UNITS
+        return _Units(units.astype(np.int32), np.full(min(n_units, MOST_UNITS), shape))
+
+    def _sum_by_unit(self, tally: Tally, extended: Extended) -> _Matrices:
+        units, n_rows, n_unseen = self._units, len(self._units.of_rows), len(extended.shares)
+        amounts = np.concatenate([extended.predictions.weights[:n_rows], extended.masses])
+        if tally.values is not None:
+            amounts *= tally.values
+        bins = np.zeros(len(amounts), dtype=np.int32) if tally.bins is None else tally.bins.astype(np.int32)
+        shape = (tally.size, len(units.shapes))
+        if shape[0] * shape[1] <= n_rows:
+            cells = bins[:n_rows] * shape[1] + units.of_rows
+            seen = sparse.csr_array(np.bincount(cells, amounts[:n_rows], shape[0] * shape[1]).reshape(shape))
+        else:
+            seen = sparse.csr_array((amounts[:n_rows], (bins[:n_rows], units.of_rows)), shape)
+        unseen = sparse.csr_array((amounts[n_rows:], (bins[n_rows:], np.arange(n_unseen))), (tally.size, n_unseen))
+        return _Matrices(seen, unseen)
+
+    def _draw(self, candidate: int, shares: Floats, widest: int) -> Iterator[tuple[Floats, Floats]]:
+        """Units × replicates of multipliers. All candidates get the same for the real rows, and their own
+        for the made-up ones: two models that agreed on every row may still differ on the next."""
+        shapes = self._units.shapes
+        real = random_stream(self._seed, "intervals")
+        made_up = random_stream(self._seed, "unseen rows", repeat=candidate)
+        batch = max(BATCH_CELLS // max(widest, len(shapes)), 1)
+        for start in range(0, self._resamples, batch):
+            size = min(batch, self._resamples - start)
+            if (shapes == 1).all():
+                draws = real.standard_exponential((size, len(shapes)))
+            else:
+                draws = real.standard_gamma(shapes, (size, len(shapes)))
+            # Scaled to the sample's own size, so that a total varies as a total of so many rows does.
+            scale = shapes.sum() / draws.sum(axis=1, keepdims=True)
+            unseen = made_up.standard_gamma(shares, (size, len(shares)))
+            yield np.ascontiguousarray((draws * scale / shapes).T), np.ascontiguousarray((unseen * scale).T)
+
+
+def _sums(matrices: _Matrices, seen: Floats, unseen: Floats, twice: bool) -> Floats:
+    """[Without and] with the made-up rows × replicates × bins."""
+    of_seen = (matrices.seen @ seen).T
+    sums = np.empty((1 + twice, *of_seen.shape))
+    sums[0] = of_seen
+    np.add(sums[0], (matrices.unseen @ unseen).T, out=sums[-1])
+    return sums

@@ -1,0 +1,88 @@
+"""Rows that a sample may have missed.
+
+A bootstrap can only reweight what it saw, so a sample with no errors, or with none of the large ones,
+looks surer than it is. These made-up rows, worth about two observations in all, stand for the rest.
+"""
+
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from foldwise.core.arrays import Floats, Ints, weighted_mean
+from foldwise.core.inference.ordering import order_classes
+from foldwise.core.predictions import ClassPredictions, NumberPredictions, Predictions
+
+# Each class's made-up rows borrow their scores from this many places in another's range.
+DONORS = 4
+
+Rows = TypeVar("Rows", ClassPredictions, NumberPredictions)
+
+
+@dataclass(frozen=True, eq=False)
+class Extended:
+    """The real rows, then the made-up ones, whose weight is zero. A made-up row is worth `shares` of an
+    observation, and an observation of its kind weighs `masses`."""
+
+    predictions: Predictions
+    shares: Floats
+    masses: Floats
+
+
+def add_unseen(p: Predictions, sizes: Floats, order: Ints) -> Extended:
+    """`sizes` are the strata's effective sizes, and `order` is the rows' own."""
+    return _add_classes(p, sizes, order) if isinstance(p, ClassPredictions) else _add_numbers(p, sizes, order)
+
+
+def _add_classes(p: ClassPredictions, sizes: Floats, order: Ints) -> Extended:
+    """For each class, right rows and wrong ones: with two classes, Jeffreys' half a row in each cell."""
+    classes = order_classes(p)
+    occurring = classes[p.support[classes] > 0]
+    decided = np.isin(classes, occurring) | (False if p.predicted is None else np.isin(classes, np.unique(p.predicted)))
+    rivals = classes[decided] if decided.sum() > 1 else classes
+    typical = {int(label): _spread_over(p, label, order[p.actual[order] == label]) for label in occurring}
+
+    templates, donors, predicted = [], [], []
+    for label in occurring:
+        others = np.roll(rivals, -int(np.argmax(rivals == label)))[1:]
+        for turn, row in enumerate(typical[label]):
+            for decision in (label, *others[turn % max(len(others), 1) :][:1]):
+                templates.append(row)
+                donors.append(typical.get(decision, typical[label])[turn])
+                predicted.append(decision)
+    extended = _append(p, np.array(templates))
+    if extended.predicted is not None:
+        extended.predicted[len(p) :] = predicted
+    for column in (extended.scores, extended.probabilities):
+        if column is not None:
+            column[len(p) :] = column[donors]
+    actual = p.actual[templates]
+    shares = np.full(len(templates), 1 / (DONORS * max(len(occurring), 2)))
+    return Extended(extended, shares, p.support[actual] / sizes[actual])
+
+
+def _spread_over(p: ClassPredictions, label: int, rows: Ints) -> Ints:
+    places = ((np.arange(DONORS) + 0.5) / DONORS * len(rows)).astype(np.intp)
+    if p.scores is not None:
+        return rows[np.argsort(p.scores[rows], kind="stable")[places]]
+    if p.probabilities is not None:
+        return rows[np.argsort(p.probabilities[rows, label], kind="stable")[places]]
+    return rows[places]
+
+
+def _add_numbers(p: NumberPredictions, sizes: Floats, order: Ints) -> Extended:
+    """The worst errors again or, where all errors are of one size, errors as large as the target's spread."""
+    actual, errors = p.actual[order], (p.actual - p.predicted)[order]
+    relative = np.abs(errors) / np.where(actual == 0, np.inf, np.abs(actual))
+    extended = _append(p, order[[errors.argmax(), errors.argmin(), relative.argmax()]])
+    if np.ptp(np.abs(errors)) <= 1e-12 * np.abs(actual).max():
+        spread = np.sqrt(weighted_mean(np.square(p.actual - weighted_mean(p.actual, p.mass)), p.mass))
+        extended.predicted[len(p) :] += (spread + abs(errors[0])) * np.array([1, -1, 0])
+    return Extended(extended, np.full(3, 0.5), np.full(3, p.mass.sum() / sizes[0]))
+
+
+def _append(p: Rows, templates: Ints) -> Rows:
+    rows = np.concatenate([np.arange(len(p)), templates])
+    extended = replace(p, weights=p.mass, copies=None, groups=None).take(rows)
+    extended.weights[len(p) :] = 0
+    return extended

@@ -1,0 +1,66 @@
+"""A comparison: candidates scored on the same rows, and tested in pairs."""
+
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from foldwise.schemas.base import Name, Reply, Request, problem
+from foldwise.schemas.evaluations import Scored, Slice, Source
+from foldwise.schemas.pairs import MAX_CANDIDATES, Margin, Pair, Verdict
+from foldwise.schemas.reports import Estimate, Report
+from foldwise.schemas.runs import RunBase
+
+
+class Candidate(Source):
+    name: Name
+
+
+class Criterion(Request):
+    metric: str
+    margin: Margin = 0
+
+
+class ComparisonRequest(Scored):
+    candidates: list[Candidate] = Field(
+        min_length=2, max_length=MAX_CANDIDATES, description="The first is the one that the verdict is about."
+    )
+    criteria: list[Criterion] = Field(min_length=1, max_length=50)
+
+    @field_validator("candidates")
+    @classmethod
+    def _names_differ(cls, candidates: list[Candidate]) -> list[Candidate]:
+        if len({candidate.name for candidate in candidates}) < len(candidates):
+            raise problem("duplicate_name", "Give each candidate a name of its own.")
+        return candidates
+
+    @field_validator("criteria")
+    @classmethod
+    def _metrics_differ(cls, criteria: list[Criterion]) -> list[Criterion]:
+        if len({criterion.metric for criterion in criteria}) < len(criteria):
+            raise problem("duplicate_name", "Name each metric once.")
+        return criteria
+
+
+class CandidateResult(Reply):
+    name: str
+    report: Report
+    metrics: dict[str, Estimate] = Field(description="The report's or, with `fold`, the means over folds.")
+
+
+class ComparedSlice(Slice):
+    n_rows: int
+    pairs: list[Pair]
+    verdict: Verdict
+
+
+class ComparisonResult(Reply):
+    candidates: list[CandidateResult]
+    pairs: list[Pair]
+    slices: list[ComparedSlice]
+    verdict: Verdict = Field(description="Of the first candidate against all others, overall and in every slice.")
+
+
+class ComparisonRun(RunBase):
+    kind: Literal["comparison"]
+    request: ComparisonRequest
+    result: ComparisonResult | None

@@ -1,0 +1,27 @@
+"""One candidate against another."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from foldwise.schemas.base import Reply
+from foldwise.schemas.reports import Estimate
+
+Verdict = Literal["pass", "fail", "inconclusive"]
+Margin = Annotated[float, Field(ge=0, description="A difference up to this, in the metric's units, does not matter.")]
+
+MAX_CANDIDATES = 20
+
+
+class Pair(Reply):
+    a: str
+    b: str
+    metric: str
+    difference: Estimate = Field(description="a - b")
+    test: str | None
+    statistic: float | None
+    p_value: float | None = Field(description="Two-sided.")
+    p_adjusted: float | None = Field(description="By Holm's method.")
+    verdict: Literal["better", "equivalent", "non_inferior", "worse", "inconclusive"] = Field(
+        description="Of `a` against `b`, by the interval."
+    )

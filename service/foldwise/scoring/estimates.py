@@ -1,0 +1,94 @@
+"""Scores with their intervals, for one set of predictions."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from foldwise.core.arrays import finite_or_none
+from foldwise.core.inference.bootstrap import method_name
+from foldwise.core.inference.bounds import Bounds
+from foldwise.core.inference.estimator import Estimator, estimators_of
+from foldwise.core.inference.proportions import WILSON
+from foldwise.core.metrics.confusion import CLASS_RATES, ClassRate, Confusion, summarise_confusion
+from foldwise.core.metrics.metric import UNIT, Metric, Statistic
+from foldwise.core.metrics.scorer import Score
+from foldwise.core.predictions import Predictions
+from foldwise.schemas.reports import ClassReport, Estimate, Interval, Seeded
+
+
+def make_estimators(candidates: Sequence[Predictions], options: Seeded) -> list[Estimator]:
+    intervals = options.intervals
+    return estimators_of(
+        candidates,
+        confidence=intervals.confidence,
+        resamples=intervals.resamples,
+        seed=options.seed,
+        always_resample=intervals.method == "bootstrap",
+    )
+
+
+def as_interval(bounds: Bounds | None) -> Interval | None:
+    return None if bounds is None else Interval.model_validate(bounds)
+
+
+def ends_of(estimate: Estimate) -> tuple[float, float] | None:
+    return None if estimate.interval is None else (estimate.interval.lower, estimate.interval.upper)
+
+
+def estimate_metrics(scores: Mapping[Metric[Any], Score], estimator: Estimator | None) -> dict[str, Estimate]:
+    return {
+        metric.name: Estimate(
+            value=score.value,
+            interval=as_interval(estimator.interval(metric, score.value))
+            if estimator and score.value is not None
+            else None,
+            undefined=score.undefined,
+        )
+        for metric, score in scores.items()
+    }
+
+
+def class_statistics(estimator: Estimator) -> dict[ClassRate, Statistic[Confusion]]:
+    """The rates of each class that need a bootstrap."""
+    return {
+        rate: Statistic(name=f"{rate.name} by class", summariser=summarise_confusion, compute=rate.by_class)
+        for rate in CLASS_RATES
+        if not (rate.is_proportion and estimator.uses_formulas)
+    }
+
+
+def describe_classes(confusion: Confusion, estimator: Estimator | None) -> list[ClassReport]:
+    estimates = {rate.name: _estimate_rate(rate, confusion, estimator) for rate in CLASS_RATES}
+    return [
+        ClassReport(
+            label=label,
+            support=confusion.support[index],
+            tp=confusion.tp[index],
+            fp=confusion.fp[index],
+            fn=confusion.fn[index],
+            tn=confusion.tn[index],
+            metrics={name: by_class[index] for name, by_class in estimates.items()},
+        )
+        for index, label in enumerate(confusion.classes.labels)
+    ]
+
+
+def _estimate_rate(rate: ClassRate, confusion: Confusion, estimator: Estimator | None) -> list[Estimate]:
+    values = rate.by_class(confusion)
+    lower = upper = np.full(len(values), np.nan)
+    method = WILSON
+    if estimator and (statistic := class_statistics(estimator).get(rate)):
+        (lower, upper), method = estimator.resampled_ends(statistic, values), method_name(estimator.resampler)
+    elif estimator:
+        weights = rate.denominator(confusion), rate.denominator(estimator.squared_confusion)
+        lower, upper = estimator.wilson_ends(values, *weights)
+    estimates = []
+    for index, label in enumerate(confusion.classes.labels):
+        value = finite_or_none(values[index])
+        if value is None:
+            estimates.append(Estimate(value=None, interval=None, undefined=rate.why_undefined(label)))
+        else:
+            bounds = Bounds(lower[index], upper[index], method).settled(value, UNIT) if estimator else None
+            estimates.append(Estimate(value=value, interval=as_interval(bounds), undefined=None))
+    return estimates

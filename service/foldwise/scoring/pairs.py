@@ -1,0 +1,62 @@
+"""Pairs of candidates: their difference, its test and their verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from foldwise.core.inference.bounds import Difference
+from foldwise.core.inference.estimator import Estimator
+from foldwise.core.inference.verdicts import holm, judge_pair
+from foldwise.core.metrics.metric import Direction, Metric
+from foldwise.schemas.pairs import Pair
+from foldwise.schemas.reports import Estimate
+from foldwise.scoring.estimates import as_interval, ends_of
+
+
+@dataclass(frozen=True)
+class Contest:
+    """What one Pair is about."""
+
+    a: str
+    b: str
+    metric: str
+    direction: Direction
+    margin: float
+
+    def settle(self, difference: Estimate, tested: Difference | None) -> Pair:
+        return Pair(
+            a=self.a,
+            b=self.b,
+            metric=self.metric,
+            difference=difference,
+            test=tested and tested.test,
+            statistic=tested and tested.statistic,
+            p_value=tested and tested.p_value,
+            p_adjusted=None,
+            verdict=judge_pair(ends_of(difference), self.direction, self.margin),
+        )
+
+    def undefined(self, reason: str | None) -> Pair:
+        return self.settle(Estimate(value=None, interval=None, undefined=reason), None)
+
+
+def difference_limits(metric: Metric[Any]) -> tuple[float | None, float | None]:
+    lowest, highest = metric.bounds
+    return (None, None) if lowest is None or highest is None else (lowest - highest, highest - lowest)
+
+
+def compare_on_rows(contest: Contest, metric: Metric[Any], a: Estimator, b: Estimator) -> Pair:
+    first, second = a.scorer.score(metric), b.scorer.score(metric)
+    if first.value is None or second.value is None:
+        name, score = (contest.a, first) if first.value is None else (contest.b, second)
+        return contest.undefined(f"{name} has no {metric.name}. {score.undefined}")
+    value = first.value - second.value
+    tested = a.compare(b, metric, value)
+    bounds = tested.bounds.settled(value, difference_limits(metric)) if tested.bounds else None
+    return contest.settle(Estimate(value=value, interval=as_interval(bounds), undefined=None), tested)
+
+
+def adjust_together(pairs: Sequence[Pair]) -> None:
+    """Fills in `p_adjusted`, with these pairs as one family."""
+    for pair, adjusted in zip(pairs, holm([pair.p_value for pair in pairs]), strict=True):
+        pair.p_adjusted = adjusted
