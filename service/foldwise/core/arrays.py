@@ -32,6 +32,11 @@ def bin_sums(bins: Ints, weights: Floats, size: int) -> Floats:
     return sums.astype(np.float64, copy=False).reshape(*leading, size)
 
 
+def by_lane(weights: Floats) -> Floats:
+    """Bins × weightings, as kernels take them. The bootstrap's sums already lie that way in memory."""
+    return np.ascontiguousarray(weights.reshape(-1, weights.shape[-1]).T)
+
+
 def weighted_sum(values: Floats, weights: Floats) -> Floats:
     # Not BLAS, whose bits vary with its number of threads.
     return np.asarray(np.einsum("...i,i->...", weights, values))
@@ -43,18 +48,13 @@ def weighted_mean(values: Floats, weights: Floats) -> float:
     return float(origin + np.sum((values - origin) * weights) / np.sum(weights))
 
 
-def median_of_sorted(ascending: Floats, weights: Floats) -> Floats:
-    """The median that repeating each value by its weight would give."""
-    running = np.cumsum(weights, axis=-1)
-    half = running[..., -1:] / 2
-    lower = np.argmax(running >= half * (1 - ROUNDING), axis=-1)
-    upper = np.argmax(running > half * (1 + ROUNDING), axis=-1)
-    return np.asarray(ascending[lower] / 2 + ascending[upper] / 2)
-
-
 def weighted_median(values: Floats, weights: Floats) -> float:
+    """The median that repeating each value by its weight would give."""
     order = np.argsort(values)
-    return float(median_of_sorted(values[order], weights[order]))
+    running = np.cumsum(weights[order])
+    lower = np.searchsorted(running, running[-1] / 2 * (1 - ROUNDING), side="left")
+    upper = np.searchsorted(running, running[-1] / 2 * (1 + ROUNDING), side="right")
+    return float(values[order[lower]] / 2 + values[order[upper]] / 2)
 
 
 def sum_of_others(values: Floats) -> Floats:

@@ -77,7 +77,7 @@ class ClassPredictions(_Rows):
     scores: Floats | None = None
     costs: Costs | None = None
     threshold: float | None = None
-    # Whether `predicted` holds the decisions of least expected loss.
+    # Whether `predicted` holds the decisions of least expected loss under the probabilities.
     is_by_costs: bool = False
     max_fpr: float = 0.01
 

@@ -49,6 +49,7 @@ class ClassTruth:
             weights=self.weights[rows],
             costs=costs,
             threshold=self.threshold,
+            is_by_costs=self.threshold is None,
             max_fpr=self.max_fpr,
         )
 

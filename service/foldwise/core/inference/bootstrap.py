@@ -20,24 +20,26 @@ def _stretch(size: float) -> tuple[float, float]:
     return freedom, float(np.sqrt(1 + 2 / freedom))
 
 
-def _tail_sets(replicates: Replicates, value: ArrayLike) -> tuple[Floats, Floats]:
+def _tail_sets(replicates: Replicates, value: ArrayLike, is_maximum: bool = False) -> tuple[Floats, Floats]:
     """The replicates that give the lower end, and those that give the upper, each in ascending order.
 
     Each end takes the worse of the replicates with and without the made-up rows. If the replicates lie
     to one side of the value, the value itself lies that far to the same side of the truth, so the other
-    end moves out by twice as much.
+    end moves out by twice as much; by three times for a maximum.
     """
     seen, with_unseen = np.sort(replicates.seen, axis=0), np.sort(replicates.with_unseen, axis=0)
-    bias = np.nan_to_num(seen[len(seen) // 2] - value)
-    return np.fmin(seen - 2 * np.maximum(bias, 0), with_unseen), np.fmax(seen - 2 * np.minimum(bias, 0), with_unseen)
+    shift = np.nan_to_num(seen[len(seen) // 2] - value) * (3 if is_maximum else 2)
+    return np.fmin(seen - np.maximum(shift, 0), with_unseen), np.fmax(seen - np.minimum(shift, 0), with_unseen)
 
 
 @np.errstate(all="ignore")
-def bootstrap_ends(replicates: Replicates, value: ArrayLike, size: float, confidence: float) -> tuple[Floats, Floats]:
+def bootstrap_ends(
+    replicates: Replicates, value: ArrayLike, size: float, confidence: float, is_maximum: bool = False
+) -> tuple[Floats, Floats]:
     """NaN where there is too little to resample."""
     freedom, factor = _stretch(size)
     tail = special.ndtr(-factor * special.stdtrit(freedom, (1 + confidence) / 2))
-    lows, highs = _tail_sets(replicates, value)
+    lows, highs = _tail_sets(replicates, value, is_maximum)
     lower = np.quantile(lows, tail, axis=0, method="weibull")
     upper = np.quantile(highs, 1 - tail, axis=0, method="weibull")
     return np.asarray(lower), np.asarray(upper)

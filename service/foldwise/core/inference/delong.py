@@ -21,7 +21,7 @@ def influences(p: ClassPredictions, average: AreaAverage) -> Floats:
     within_class = p.mass / p.support[p.actual]
     influence, areas = np.zeros(len(p)), np.zeros(p.n_classes)
     # With two classes, the other's score is this one's reversed, and gives the same area.
-    scored = present.tolist() if p.n_classes > 2 else [p.classes.positive]
+    scored = present.tolist() if p.n_classes > 2 else [p.classes.positive or 0]
     for label in scored:
         places = (p.positive_ranks if label == p.classes.positive else p.ranks(label)).places
         n_steps, is_own = int(places.max()) + 1, p.actual == label

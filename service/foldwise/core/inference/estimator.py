@@ -45,7 +45,9 @@ class Estimator:
         return self._replicates[statistic.name]
 
     def resampled_ends(self, statistic: Statistic[Any], value: ArrayLike) -> tuple[Floats, Floats]:
-        return bootstrap_ends(self.replicates(statistic), value, self.resampler.size, self.confidence)
+        return bootstrap_ends(
+            self.replicates(statistic), value, self.resampler.size, self.confidence, statistic.is_maximum
+        )
 
     def wilson_ends(self, share: ArrayLike, weight: Floats, squared_weight: Floats) -> tuple[Floats, Floats]:
         return wilson(share, ratio(weight**2, squared_weight), self.confidence)

@@ -6,7 +6,7 @@ and the tails lean the way that a skewed metric needs. Every summary is made of 
 are summed into a sparse matrix of bins × units once, and a batch of replicates is one product.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from foldwise.core.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints, bin_sums
 from foldwise.core.inference.ordering import order_rows
 from foldwise.core.inference.sizes import effective_sizes, strata_of
 from foldwise.core.inference.unseen import Extended, add_unseen
-from foldwise.core.metrics.metric import Statistic, Summariser, Tally
+from foldwise.core.metrics.metric import Recipe, Statistic
 from foldwise.core.predictions import Predictions
 from foldwise.core.seeds import random_stream
 
@@ -27,7 +27,8 @@ from foldwise.core.seeds import random_stream
 MOST_UNITS = 4096
 # With this many observations in every class, the made-up rows are too light to need a second evaluation.
 PLENTY = 1000
-BATCH_CELLS = 500_000
+# Batches of replicates are sized to stay in the cache, but a few at once use the processor far better.
+BATCH_CELLS, FEWEST_IN_BATCH = 500_000, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +47,6 @@ class _Units:
     of_rows: Ints
     # How many observations each unit is worth.
     shapes: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class _Matrices:
-    """One tally, by real unit and by made-up row."""
-
-    seen: Any
-    unseen: Any
 
 
 class Resampler:
@@ -78,20 +71,19 @@ class Resampler:
         if not statistics:
             return {}
         extended = add_unseen(self.candidates[candidate], self.sizes, self._order)
-        recipes: dict[Summariser[Any], tuple[list[_Matrices], Any]] = {}
-        for summariser in dict.fromkeys(statistic.summariser for statistic in statistics):
-            recipe = summariser(extended.predictions)
-            recipes[summariser] = [self._sum_by_unit(tally, extended) for tally in recipe.tallies], recipe.build
+        recipes = {
+            summariser: self._sum_by_unit(summariser(extended.predictions), extended)
+            for summariser in dict.fromkeys(statistic.summariser for statistic in statistics)
+        }
         shares = extended.shares
-        del extended, recipe
-
-        widest = max(matrices.seen.shape[0] for tallies, _ in recipes.values() for matrices in tallies)
-        twice = bool(np.nanmin(self.sizes) < PLENTY)
+        del extended
+        widest = max(matrix.shape[0] for matrices, _ in recipes.values() for matrix in matrices)
         values: dict[str, list[Floats]] = {statistic.name: [] for statistic in statistics}
-        for seen, unseen in self._draw(candidate, shares, widest):
+        for multipliers in self._draw(candidate, shares, widest):
+            lanes = np.ascontiguousarray(multipliers.reshape(-1, multipliers.shape[-1]).T)
             summaries = {
-                summariser: build(*(_sums(matrices, seen, unseen, twice) for matrices in tallies))
-                for summariser, (tallies, build) in recipes.items()
+                summariser: build(*((matrix @ lanes).T.reshape(*multipliers.shape[:-1], -1) for matrix in matrices))
+                for summariser, (matrices, build) in recipes.items()
             }
             for statistic in statistics:
                 values[statistic.name].append(statistic.compute(summaries[statistic.summariser]))
@@ -118,28 +110,34 @@ class Resampler:
             units = random_stream(self._seed, "blocks").permutation(n_units)[units] % MOST_UNITS
         return _Units(units.astype(np.int32), np.full(min(n_units, MOST_UNITS), shape))
 
-    def _sum_by_unit(self, tally: Tally, extended: Extended) -> _Matrices:
-        units, n_rows, n_unseen = self._units, len(self._units.of_rows), len(extended.shares)
-        amounts = np.concatenate([extended.predictions.weights[:n_rows], extended.masses])
-        if tally.values is not None:
-            amounts *= tally.values
-        bins = np.zeros(len(amounts), dtype=np.int32) if tally.bins is None else tally.bins.astype(np.int32)
-        shape = (tally.size, len(units.shapes))
-        if shape[0] * shape[1] <= n_rows:
-            cells = bins[:n_rows] * shape[1] + units.of_rows
-            seen = sparse.csr_array(np.bincount(cells, amounts[:n_rows], shape[0] * shape[1]).reshape(shape))
-        else:
-            seen = sparse.csr_array((amounts[:n_rows], (bins[:n_rows], units.of_rows)), shape)
-        unseen = sparse.csr_array((amounts[n_rows:], (bins[n_rows:], np.arange(n_unseen))), (tally.size, n_unseen))
-        return _Matrices(seen, unseen)
+    def _sum_by_unit(self, recipe: Recipe[Any], extended: Extended) -> tuple[list[Any], Callable[..., Any]]:
+        """Each tally as a matrix of bins × units, where each made-up row is a unit after the real ones."""
+        n_real, n_units = len(self._units.shapes), len(self._units.shapes) + len(extended.shares)
+        units = np.concatenate([self._units.of_rows, np.arange(n_real, n_units, dtype=np.int32)])
+        masses = np.concatenate([extended.predictions.weights[: -len(extended.masses)], extended.masses])
+        matrices = []
+        for tally in recipe.tallies:
+            amounts = masses if tally.values is None else masses * tally.values
+            if tally.bins is None or tally.size * n_units <= len(units):
+                cells = units if tally.bins is None else tally.bins * n_units + units
+                matrices.append(sparse.csr_array(bin_sums(cells, amounts, tally.size * n_units).reshape(-1, n_units)))
+            else:
+                places = tally.bins.astype(np.int32), units
+                matrices.append(sparse.csr_array((amounts, places), (tally.size, n_units)))
+        return matrices, recipe.build
 
-    def _draw(self, candidate: int, shares: Floats, widest: int) -> Iterator[tuple[Floats, Floats]]:
-        """Units × replicates of multipliers. All candidates get the same for the real rows, and their own
-        for the made-up ones: two models that agreed on every row may still differ on the next."""
+    def _draw(self, candidate: int, shares: Floats, widest: int) -> Iterator[Floats]:
+        """Multipliers, as [without and] with the made-up rows × replicates × units.
+
+        All candidates get the same for the real rows, and their own for the made-up ones: two models that
+        agreed on every row may still differ on the next.
+        """
         shapes = self._units.shapes
         real = random_stream(self._seed, "intervals")
         made_up = random_stream(self._seed, "unseen rows", repeat=candidate)
-        batch = max(BATCH_CELLS // max(widest, len(shapes)), 1)
+        n_kinds = 2 if np.nanmin(self.sizes) < PLENTY else 1
+        widest = max(widest, len(shapes)) * n_kinds
+        batch = max(BATCH_CELLS // widest, min(FEWEST_IN_BATCH, FEWEST_IN_BATCH * BATCH_CELLS // widest), 1)
         for start in range(0, self._resamples, batch):
             size = min(batch, self._resamples - start)
             if (shapes == 1).all():
@@ -148,14 +146,7 @@ class Resampler:
                 draws = real.standard_gamma(shapes, (size, len(shapes)))
             # Scaled to the sample's own size, so that a total varies as a total of so many rows does.
             scale = shapes.sum() / draws.sum(axis=1, keepdims=True)
-            unseen = made_up.standard_gamma(shares, (size, len(shares)))
-            yield np.ascontiguousarray((draws * scale / shapes).T), np.ascontiguousarray((unseen * scale).T)
-
-
-def _sums(matrices: _Matrices, seen: Floats, unseen: Floats, twice: bool) -> Floats:
-    """[Without and] with the made-up rows × replicates × bins."""
-    of_seen = (matrices.seen @ seen).T
-    sums = np.empty((1 + twice, *of_seen.shape))
-    sums[0] = of_seen
-    np.add(sums[0], (matrices.unseen @ unseen).T, out=sums[-1])
-    return sums
+            multipliers = np.zeros((n_kinds, size, len(shapes) + len(shares)))
+            multipliers[:, :, : len(shapes)] = draws * scale / shapes
+            multipliers[-1, :, len(shapes) :] = made_up.standard_gamma(shares, (size, len(shares))) * scale
+            yield multipliers

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints, bin_sums, ratio, sum_of_others
+from foldwise.core.metrics import kernels
 from foldwise.core.metrics.metric import UNIT, Metric, Recipe, Tally, UndefinedError
 from foldwise.core.metrics.ranking import NO_SCORES, summarise_ranking
 from foldwise.core.predictions import ClassPredictions
@@ -54,10 +55,9 @@ def _two_class_duels(predictions: ClassPredictions) -> Recipe[Duels]:
     order = [1, 0] if predictions.classes.positive == 1 else [0, 1]
 
     def build(sums: Floats) -> Duels:
-        ranking = rank(sums)
-        wins = np.asarray(np.einsum("...i,...i->...", weight_above(ranking.positives), ranking.negatives))
-        support = np.stack([ranking.positives.sum(axis=-1), ranking.negatives.sum(axis=-1)], axis=-1)
-        return Duels(labels, wins[..., None, None] * (1 - np.eye(2)), support[..., order])
+        swept = rank(sums).swept
+        wins, support = swept[kernels.WINS], np.stack([swept[kernels.POSITIVES], swept[kernels.NEGATIVES]], axis=-1)
+        return Duels(labels, np.expand_dims(wins, (-2, -1)) * (1 - np.eye(2)), support[..., order])
 
     return Recipe(ranked.tallies, build)
 

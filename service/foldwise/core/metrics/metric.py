@@ -62,6 +62,8 @@ class Statistic(Generic[Summary]):
     summariser: Summariser[Summary]
     # NaN where it is undefined.
     compute: Callable[[Summary], Floats]
+    # The best over all thresholds is too high on any sample, and a bootstrap sees only part of that.
+    is_maximum: bool = False
 
 
 def _out_of_range(_: object) -> str:

@@ -5,7 +5,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from foldwise.core.arrays import ROUNDING, Floats, Ints, ratio
+from foldwise.core.arrays import ROUNDING, Floats, Ints, by_lane, ratio
+from foldwise.core.metrics import kernels
 from foldwise.core.metrics.confusion import NO_POSITIVE
 from foldwise.core.metrics.metric import UNIT, Metric, Recipe, Tally, UndefinedError
 from foldwise.core.predictions import ClassPredictions
@@ -20,8 +21,24 @@ class Ranking:
 
     label: str
     max_fpr: float
-    positives: Floats
-    negatives: Floats
+    # The positives' steps, then the negatives'.
+    sums: Floats
+
+    @property
+    def positives(self) -> Floats:
+        return self.sums[..., : self.sums.shape[-1] // 2]
+
+    @property
+    def negatives(self) -> Floats:
+        return self.sums[..., self.sums.shape[-1] // 2 :]
+
+    @cached_property
+    def swept(self) -> Floats:
+        """What the metrics need, from one pass; indexed by the constants of `kernels`."""
+        positives, negatives = np.split(by_lane(self.sums), 2)
+        out = np.zeros((kernels.N_RESULTS, positives.shape[1]))
+        kernels.sweep_scores(positives, negatives, self.max_fpr * (1 + ROUNDING), out)
+        return out.reshape(kernels.N_RESULTS, *self.sums.shape[:-1])
 
     @cached_property
     def tp(self) -> Floats:
@@ -55,7 +72,7 @@ def rank_by_steps(predictions: ClassPredictions, places: Ints) -> Recipe[Ranking
     assert positive is not None
     label, n_steps = predictions.classes.labels[positive], int(places.max()) + 1
     tally = Tally(bins=places + n_steps * (predictions.actual != positive), size=2 * n_steps)
-    return Recipe([tally], lambda sums: Ranking(label, max_fpr, sums[..., :n_steps], sums[..., n_steps:]))
+    return Recipe([tally], partial(Ranking, label, max_fpr))
 
 
 def merged_places(predictions: ClassPredictions) -> Ints:
@@ -75,13 +92,9 @@ def summarise_ranking(predictions: ClassPredictions) -> Recipe[Ranking]:
     return rank_by_steps(predictions, merged_places(predictions))
 
 
-def _average_precision(r: Ranking) -> Floats:
-    return ratio(np.einsum("...i,...i->...", r.positives, r.precision), r.tp[..., -1])
-
-
-def _recall_at_fpr(r: Ranking) -> Floats:
-    allowed = r.fpr <= r.max_fpr * (1 + ROUNDING)
-    return np.where(np.isnan(r.fpr[..., -1]), np.nan, (r.tpr * allowed).max(axis=-1))
+def _share_of_positives(r: Ranking, result: int) -> Floats:
+    """Of a result that is held against the negatives, and so needs some."""
+    return ratio(r.swept[result], r.swept[kernels.POSITIVES] * (r.swept[kernels.NEGATIVES] > 0))
 
 
 def _why_undefined(r: Ranking) -> str:
@@ -105,16 +118,17 @@ METRICS = (
     _metric(
         name="average_precision",
         formula="the sum over thresholds of the gain in recall × precision, without interpolation",
-        compute=_average_precision,
+        compute=lambda r: ratio(r.swept[kernels.PRECISION_SUM], r.swept[kernels.POSITIVES]),
     ),
     _metric(
         name="ks",
         formula="the largest |true positive rate - false positive rate| over thresholds",
-        compute=lambda r: np.abs(r.tpr - r.fpr).max(axis=-1),
+        compute=partial(_share_of_positives, result=kernels.WIDEST_GAP),
+        is_maximum=True,
     ),
     _metric(
         name="recall_at_fpr",
         formula="the largest recall of a threshold whose false positive rate is at most max_fpr",
-        compute=_recall_at_fpr,
+        compute=partial(_share_of_positives, result=kernels.RECALL_AT_FPR),
     ),
 )

@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from foldwise.core.arrays import ROUNDING, Floats, median_of_sorted, ratio, weighted_mean, weighted_median
+from foldwise.core.arrays import ROUNDING, Floats, by_lane, ratio, weighted_mean, weighted_median
+from foldwise.core.metrics.kernels import find_middles
 from foldwise.core.metrics.losses import Loss, sum_ratio, summarise_loss
 from foldwise.core.metrics.metric import NON_NEGATIVE, UNBOUNDED, Metric, Recipe, Tally, UndefinedError
 from foldwise.core.predictions import NumberPredictions
@@ -52,7 +53,14 @@ def _wape(p: NumberPredictions) -> Recipe[Loss]:
 
 def _median_error(p: NumberPredictions) -> Recipe[Floats]:
     ascending, places = np.unique(_absolute_errors(p), return_inverse=True)
-    return Recipe([Tally(bins=places, size=len(ascending))], partial(median_of_sorted, ascending))
+
+    def build(weights: Floats) -> Floats:
+        lanes = by_lane(weights)
+        lower, upper = np.zeros((2, lanes.shape[1]), dtype=np.int64)
+        find_middles(lanes, ROUNDING, lower, upper)
+        return np.reshape(ascending[lower] / 2 + ascending[upper] / 2, weights.shape[:-1])
+
+    return Recipe([Tally(bins=places, size=len(ascending))], build)
 
 
 def _max_error(p: NumberPredictions) -> Recipe[Floats]:
