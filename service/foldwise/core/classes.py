@@ -39,7 +39,7 @@ class ClassSet:
         )
 
     def encode(self, column: Categories, location: str) -> Ints:
-        return np.array([self.index(level, location) for level in column.levels], dtype=np.intp)[column.codes]
+        return np.array([self.index(level, location) for level in column.levels], dtype=np.int32)[column.codes]
 
     def require_positive(self, because: str) -> int:
         if self.positive is None or self.positive_was_guessed:

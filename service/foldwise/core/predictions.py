@@ -105,7 +105,7 @@ class ClassPredictions(_Rows):
             assert self.probabilities is not None
             scores = self.probabilities[:, label]
         distinct, places = np.unique(-scores, return_inverse=True)
-        return Ranks(-distinct, places)
+        return Ranks(-distinct, places.astype(np.int32))
 
 
 Predictions = ClassPredictions | NumberPredictions

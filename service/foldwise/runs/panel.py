@@ -105,7 +105,7 @@ def read_panel(request: Scored, sources: Sources, dataset: Dataset, inputs: Inpu
 
 
 def _places(column: pl.Series) -> Ints:
-    return (column.rank("dense").cast(pl.Int64) - 1).to_numpy()
+    return (column.rank("dense").cast(pl.Int32) - 1).to_numpy()
 
 
 def _read_slicings(scored: ScoredRows) -> dict[str, Categories]:
@@ -125,7 +125,7 @@ def _read_folding(scored: ScoredRows) -> Folding | None:
     folds = _places(scored.frame[request.fold])
     repeats = np.zeros_like(folds) if request.repeat is None else _places(scored.frame[request.repeat])
     _, first_rows, places, sizes = np.unique(
-        repeats * (folds.max() + 1) + folds, return_index=True, return_inverse=True, return_counts=True
+        repeats.astype(np.int64) * (folds.max() + 1) + folds, return_index=True, return_inverse=True, return_counts=True
     )
     if len(sizes) > MAX_FOLDS:
         message = f"There are {len(sizes):,} folds, and the limit is {MAX_FOLDS:,}. Check that `fold` names the folds."

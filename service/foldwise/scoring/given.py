@@ -44,6 +44,7 @@ def bind_predictions(
         positive = classes.require_positive("one column of scores does not say which class it is for")
         if scores.min() >= 0 and scores.max() <= 1:
             probabilities = np.column_stack([1 - scores, scores] if positive else [scores, 1 - scores])
+            scores = probabilities[:, positive]
     elif given.probabilities:
         probabilities = _bind_probabilities(given.probabilities, classes)
 

@@ -13,7 +13,8 @@ from foldwise.core.metrics.metric import Metric, Statistic
 from foldwise.core.metrics.scorer import Scorer
 from foldwise.core.predictions import ClassPredictions, Predictions
 from foldwise.schemas.reports import ConfusionMatrix, Curves, Report, ReportOptions
-from foldwise.scoring.curves import ClassCurves, draw_residuals
+from foldwise.scoring.bands import add_bands, band_statistics
+from foldwise.scoring.curves import draw_class_curves, draw_residuals
 from foldwise.scoring.estimates import class_statistics, describe_classes, estimate_metrics, make_estimators
 from foldwise.scoring.notices import as_warnings, warn_of_report
 
@@ -29,34 +30,37 @@ def report_on(
     scorer = estimator.scorer
     scored = scorer.predictions
     scores = {metric: scorer.score(metric) for metric in metrics}
-    curves = ClassCurves(scored, scorer, options.curve_points) if isinstance(scored, ClassPredictions) else None
+    if isinstance(scored, ClassPredictions):
+        curves, best_thresholds = draw_class_curves(scored, scorer, options.curve_points)
+    else:
+        curves, best_thresholds = draw_residuals(scored, options.curve_points), None
     unsure = estimator if options.intervals.method != "none" and len(scored) else None
     if unsure:
-        wanted: list[Statistic[Any]] = [
-            m for m, s in scores.items() if s.value is not None and unsure.needs_replicates(m)
-        ]
-        if isinstance(scored, ClassPredictions) and scored.predicted is not None:
-            wanted += class_statistics(unsure).values()
-        if curves and not unsure.uses_formulas:
-            wanted += curves.statistics
-        unsure.resample(wanted)
-
+        _resample([metric for metric, score in scores.items() if score.value is not None], curves, unsure)
     report = Report(
         task=predictions.task,
         n_rows=len(predictions) if predictions.copies is None else round(float(np.sum(predictions.copies))),
         metrics=estimate_metrics(scores, unsure),
         baseline=baseline_scores(metrics, scored, scored),
-        curves=Curves(),
+        curves=curves,
+        best_thresholds=best_thresholds,
         warnings=[],
     )
     if isinstance(scored, ClassPredictions):
-        assert curves is not None
-        report.curves, report.best_thresholds = curves.draw(unsure), curves.best_thresholds()
         _add_classes(report, scored, scorer, unsure)
-    else:
-        report.curves = draw_residuals(scored, options.curve_points)
+        if unsure:
+            add_bands(report.curves, scored, unsure)
     report.warnings = as_warnings(warn_of_report(report, scores, scored, unsure))
     return report
+
+
+def _resample(metrics: Sequence[Metric[Any]], curves: Curves, estimator: Estimator) -> None:
+    """All that the report will want, in one pass over the replicates."""
+    wanted: list[Statistic[Any]] = [metric for metric in metrics if estimator.needs_replicates(metric)]
+    predictions = estimator.scorer.predictions
+    if isinstance(predictions, ClassPredictions) and predictions.predicted is not None:
+        wanted += class_statistics(estimator).values()
+    estimator.resample([*wanted, *band_statistics(curves, estimator)])
 
 
 def _add_classes(report: Report, predictions: ClassPredictions, scorer: Scorer, estimator: Estimator | None) -> None:

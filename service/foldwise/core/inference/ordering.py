@@ -18,7 +18,7 @@ Hashes = NDArray[np.uint64]
 
 
 def _mix(hashes: Hashes, values: NDArray[Any]) -> Hashes:
-    bits = (values + 0.0).view(np.uint64) if values.dtype == np.float64 else values.astype(np.uint64)
+    bits = np.add(values, 0.0).view(np.uint64) if values.dtype == np.float64 else values.astype(np.uint64)
     mixed = (hashes ^ bits) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(1)
     mixed ^= mixed >> np.uint64(32)
     mixed *= np.uint64(0xBF58476D1CE4E5B9)

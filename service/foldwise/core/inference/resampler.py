@@ -119,7 +119,7 @@ class Resampler:
         for tally in recipe.tallies:
             amounts = masses if tally.values is None else masses * tally.values
             if tally.bins is None or tally.size * n_units <= len(units):
-                cells = units if tally.bins is None else tally.bins * n_units + units
+                cells = units if tally.bins is None else tally.bins.astype(np.int64) * n_units + units
                 matrices.append(sparse.csr_array(bin_sums(cells, amounts, tally.size * n_units).reshape(-1, n_units)))
             else:
                 places = tally.bins.astype(np.int32), units

@@ -23,7 +23,7 @@ def effective_sizes(predictions: Predictions, strata: Ints, n_strata: int) -> Fl
     totals = bin_sums(strata, predictions.mass, n_strata)
     if predictions.groups is None:
         return ratio(totals**2, bin_sums(strata, squared_mass(predictions), n_strata))
-    cells = predictions.groups * n_strata + strata
+    cells = predictions.groups.astype(np.int64) * n_strata + strata
     if (size := int(cells.max()) + 1) <= 4 * len(cells):
         used, sums = np.arange(size), bin_sums(cells, predictions.mass, size)
     else:

@@ -46,6 +46,15 @@ class Calibration:
     foreseen: Floats
     observed: Floats
 
+    @property
+    def observed_share(self) -> Floats:
+        return np.minimum(ratio(self.observed, self.weight), 1)
+
+    def shown(self, most: int) -> Ints:
+        """At most so many of the bins that have rows."""
+        used = np.flatnonzero(self.weight)
+        return used[np.unique(np.linspace(0, len(used) - 1, min(most, len(used))).round().astype(np.intp))]
+
 
 def calibration_bins(predictions: ClassPredictions) -> tuple[Ints, Floats, Floats]:
     """Each row's bin, its forecast, and whether that came true.
