@@ -68,9 +68,7 @@ def main():
     peer = time_peer(table)
     print(f"{len(table):,} rows, verdict {run['result']['verdict']}")
     for pair in run["result"]["pairs"]:
-        print(
-            f"  {pair['metric']}: {pair['verdict']}, {pair['difference']['interval']}"
-        )
+        print(f"  {pair['metric']}: {pair['verdict']}, {pair['difference']['interval']}")
     print(f"accepted after {accepted:.1f} s, ended after {seconds:.1f} s")
     print(f"the peer would take {peer:.0f} s: {peer / seconds:.0f} times as long")
     print(f"peak memory of the whole service, upload included: {memory.peak / 1e9:.2f} GB")

@@ -11,6 +11,7 @@ from foldwise.api.openapi import build_document
 from foldwise.api.routes import datasets, health, models, runs, scores
 from foldwise.services.built_ins import open_project
 from foldwise.services.endings import Endings
+from foldwise.services.scores import warm_up
 from foldwise.store.store import Store
 
 
@@ -38,4 +39,5 @@ def create_app(store: Store, endings: Endings) -> FastAPI:
     app = describe_app()
     app.state.project = open_project(store)
     app.state.endings = endings
+    warm_up()
     return app

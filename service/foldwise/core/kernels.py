@@ -21,7 +21,7 @@ R = TypeVar("R")
 
 # Kernels release the interpreter's lock, so a task process can end with its parent in mid-kernel.
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
-_loaders: list[Callable[[], object]] = []
+_loaders: list[tuple[str, Callable[[], object]]] = []
 
 
 def kernel(signature: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
@@ -36,7 +36,7 @@ def kernel(signature: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
             return load()(*args, **kwargs)
 
-        _loaders.append(load)
+        _loaders.append((function.__module__, load))
         return call
 
     return decorate
@@ -47,10 +47,11 @@ def kernel_part(function: Callable[P, R]) -> Callable[P, R]:
     return cast(Callable[P, R], numba.njit(**_OPTIONS)(function))
 
 
-def load_kernels() -> None:
-    """Compile or load every kernel imported so far."""
-    for load in _loaders:
-        load()
+def load_kernels(package: str = "foldwise") -> None:
+    """Compile or load every kernel of this package that has been imported."""
+    for module, load in _loaders:
+        if module.startswith(package):
+            load()
 
 
 def read_only(element: str, dimensions: int = 1) -> str:

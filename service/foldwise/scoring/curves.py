@@ -1,6 +1,5 @@
 """A report's curves."""
 
-
 import numpy as np
 
 from foldwise.core.metrics.curves import Sweep, best_thresholds, thin

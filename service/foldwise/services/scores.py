@@ -5,7 +5,9 @@ from itertools import combinations
 
 import numpy as np
 
+from foldwise.core import metrics
 from foldwise.core.arrays import Floats
+from foldwise.core.kernels import load_kernels
 from foldwise.core.labels import Categories, spell
 from foldwise.core.metrics.catalogue import CATALOGUE
 from foldwise.core.metrics.scorer import Score
@@ -26,6 +28,11 @@ from foldwise.scoring.pairs import Contest, adjust_together
 from foldwise.scoring.report import build_report
 from foldwise.scoring.rules import bind_costs, check_weights, classes_of
 from foldwise.wording import count, quote
+
+
+def warm_up() -> None:
+    """So that no scoring call waits for a compiler, or behind a worker's."""
+    load_kernels(metrics.__name__)
 
 
 def list_metrics() -> MetricPage:
