@@ -1,6 +1,6 @@
 """How often the 95% intervals hold the truth, and how often the tests cry wolf.
 
-    .venv/bin/python -m benchmarks.interval_coverage [--samples 400] [--only TEXT] [--by-metric]
+    .venv/bin/python -m benchmarks.interval_coverage [--samples 300] [--only TEXT] [--by-metric]
 
 Each sample has two candidates that are equally good by construction. The truth is scikit-learn's value on
 two million rows of the same population. Prints the tables of docs/intervals.md.
@@ -24,7 +24,7 @@ from foldwise.scoring.bands import add_bands, band_statistics
 from foldwise.scoring.curves import draw_class_curves
 
 CONFIDENCE = 0.95
-FAMILIES = {"hanley_mcneil_score": "delong", "cluster_bootstrap": "bootstrap"}
+FAMILIES = {"hanley_mcneil": "delong", "delong+hanley_mcneil": "delong", "cluster_bootstrap": "bootstrap"}
 
 
 def simulate(scenario, samples):
@@ -104,7 +104,7 @@ def print_table(results, what, columns, worst):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, default=400)
+    parser.add_argument("--samples", type=int, default=300)
     parser.add_argument("--only", default="", help="run the scenarios whose name has this text")
     parser.add_argument("--by-metric", action="store_true", help="also list each metric that falls short")
     arguments = parser.parse_args()

@@ -14,10 +14,11 @@ from foldwise.core.predictions import ClassPredictions, NumberPredictions
 POPULATION_ROWS = 2_000_000
 ROWS_A_GROUP = 4
 MISS_COST = 5
-# Each class's share, and how far apart the classes lie. The two-class AUCs are 0.80, 0.98 and 0.92.
+# Each class's share, and how far apart the classes lie. The two-class AUCs are 0.80, 0.98, 0.998 and 0.92.
 CLASSES = {
     "balanced": ((0.5, 0.5), 1.2),
     "balanced, strong": ((0.5, 0.5), 3.0),
+    "balanced, near perfect": ((0.5, 0.5), 4.0),
     "5% positives": ((0.95, 0.05), 2.0),
     "three classes": ((0.4, 0.3, 0.3), 2.0),
 }
@@ -56,7 +57,8 @@ SCENARIOS = [
         for design in ("plain", "weighted", "grouped")
     ),
     *(Scenario("balanced", 100, design) for design in ("plain", "weighted", "grouped")),
-    *(Scenario("balanced, strong", n_rows, "plain") for n_rows in (100, 200, 2000)),
+    *(Scenario("balanced, strong", n_rows, "plain") for n_rows in (100, 200)),
+    Scenario("balanced, near perfect", 100, "plain"),
     Scenario("5% positives", 1000, "plain"),
     Scenario("numbers", 100, "plain"),
     *(Scenario("three classes", 200, design) for design in ("plain", "weighted", "grouped")),

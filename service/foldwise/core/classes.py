@@ -1,5 +1,6 @@
 """Settles a problem's classes from every place that names one."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from foldwise.wording import quote, quote_all, suggest
 MAX_CLASSES = 1000
 
 _DIGIT_OF = {"false": "0", "true": "1"}
+_FRACTION = r"-?[0-9]*(\.[0-9]+|(\.[0-9]+)?e-[0-9]+)"
 _SELF_EVIDENT_PAIRS = (("0", "1"), ("false", "true"))
 
 
@@ -69,7 +71,7 @@ def settle_classes(
             f"There are {len(labels):,} distinct labels, such as {quote_all(labels, 3)}; the limit is "
             f"{MAX_CLASSES:,}. If they are quantities or scores, treat them as numbers.",
         )
-    if ordinal and declared is None and not all(label.lstrip("-").isdigit() for label in labels):
+    if ordinal and declared is None and not _are_consecutive(labels):
         raise InvalidInputError(
             "labels_required", "`ordinal` needs `labels`, listed from the lowest to the highest.", "labels"
         )
@@ -84,6 +86,13 @@ def settle_classes(
     support = dict(zip(labels, np.bincount(codes, weights, 2), strict=True))
     rarer = min(reversed(sort_labels(labels)), key=support.__getitem__)
     return ClassSet(labels, labels.index(rarer), ordinal, positive_was_guessed=True)
+
+
+def _are_consecutive(labels: Sequence[str]) -> bool:
+    """Whole numbers with no gap are a scale as they stand."""
+    return all(re.fullmatch("-?[0-9]{1,15}", label) for label in labels) and int(labels[-1]) - int(labels[0]) < len(
+        labels
+    )
 
 
 def _spellings(label: str, others: Sequence[str]) -> tuple[str, ...]:
@@ -136,9 +145,16 @@ def _refuse_mismatch(actual: Sequence[str], predicted: Sequence[str]) -> None:
                     f"The actual and the predicted labels spell one class in two ways: {quote(label)} "
                     f"and {quote(lookalikes[likeness(label)])}. {fix}",
                 )
+    fractions = [[label for label in side if re.fullmatch(_FRACTION, label)] for side in (actual, predicted)]
+    if fractions[1] and not fractions[0]:
+        raise InvalidInputError(
+            "label_mismatch",
+            f"The predicted labels include fractions ({quote_all(fractions[1], 3)}), and the actual ones do not. "
+            "Probabilities of the positive class belong in `scores`; if they are classes, list them in `labels`.",
+        )
     if predicted and not {*actual} & {*predicted} and len(actual) + len(predicted) > 2:
         raise InvalidInputError(
             "label_mismatch",
             f"The actual labels ({quote_all(actual)}) and the predicted ones ({quote_all(predicted)}) "
-            f"have none in common. {fix} Probabilities of the positive class belong in `scores`.",
+            f"have none in common. {fix}",
         )

@@ -14,13 +14,15 @@ from pathlib import Path
 from typing import ParamSpec, TypeVar, cast
 
 import numba
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 # Kernels release the interpreter's lock, so a task process can end with its parent in mid-kernel.
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
+# The lock's holder may be frozen, or starved of the processor.
+LOCK_SECONDS = 30
 _loaders: list[tuple[str, Callable[[], object]]] = []
 
 
@@ -66,14 +68,18 @@ def _compile(function: Callable[P, R], signature: str) -> Callable[P, R]:
     folder = _cache_folder()
     if folder is None:
         return build(cached=False)
-    with FileLock(folder / "compile.lock"):
-        numba.config.CACHE_DIR = str(folder / "compiled")
-        try:
-            return build(cached=True)
-        except Exception:
-            # A power cut or a full disk leaves files that numba cannot read. A kernel's own fault is raised again.
-            shutil.rmtree(folder / "compiled", ignore_errors=True)
-            return build(cached=False)
+    try:
+        with FileLock(folder / "compile.lock", timeout=LOCK_SECONDS):
+            numba.config.CACHE_DIR = str(folder / "compiled")
+            try:
+                return build(cached=True)
+            except Exception:
+                # A power cut or a full disk leaves files that numba cannot read.
+                shutil.rmtree(folder / "compiled", ignore_errors=True)
+    except Timeout:
+        pass
+    # A kernel's own fault is raised again here.
+    return build(cached=False)
 
 
 @cache

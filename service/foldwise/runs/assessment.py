@@ -1,6 +1,7 @@
 """What evaluations and comparisons share: checking a panel, and scoring each of its parts in a task."""
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -9,7 +10,7 @@ import numpy as np
 
 from foldwise.core.inference.estimator import Estimator
 from foldwise.core.metrics.catalogue import choose_metrics, find_metric
-from foldwise.core.metrics.metric import Metric, UndefinedError
+from foldwise.core.metrics.metric import Limits, Metric, UndefinedError
 from foldwise.core.metrics.scorer import Score, Scorer
 from foldwise.core.predictions import ClassPredictions, Predictions
 from foldwise.errors import InvalidInputError, Notice
@@ -20,7 +21,7 @@ from foldwise.schemas.base import Warning
 from foldwise.schemas.datasets import Dataset
 from foldwise.schemas.evaluations import Scored, Slice
 from foldwise.schemas.reports import Estimate, Report
-from foldwise.scoring.folds import FoldDesign, warn_of_undefined_folds
+from foldwise.scoring.folds import FoldDesign, score_fold, warn_of_undefined_folds
 from foldwise.scoring.notices import as_warnings
 from foldwise.scoring.report import report_on
 from foldwise.wording import count, quote
@@ -32,7 +33,7 @@ Result = TypeVar("Result")
 def fill_defaults(request: Request, panel: Panel) -> Request:
     first = panel.candidates[0]
     choose_metrics(request.metrics, first)
-    filled: dict[str, object] = {"task": first.task, "costs": panel.request.costs}
+    filled: dict[str, object] = {"task": first.task, "costs": panel.request.costs, "ordinal": panel.request.ordinal}
     if isinstance(first, ClassPredictions):
         filled |= {"labels": list(first.classes.labels), "positive": first.classes.positive_label}
     return request.model_copy(update=filled)
@@ -48,7 +49,10 @@ def check_judged(name: str, location: str, panel: Panel, names: Sequence[str] = 
     if panel.request.intervals.method == "none":
         message = "A verdict is judged on intervals, and their method is `none`. Leave the method out."
         raise InvalidInputError("interval_required", message, "intervals.method")
-    if not metric.has_interval and panel.folding is None:
+    if metric.is_total and panel.folding:
+        message = f"With `fold`, {name} is the mean of each fold's total, not the whole. Judge `mean_cost` instead."
+        raise InvalidInputError("metric_unavailable", message, location)
+    if not metric.has_interval:
         raise InvalidInputError(
             "interval_required", f"{name} has no interval to judge. Choose another metric.", location
         )
@@ -68,6 +72,16 @@ def check_judged(name: str, location: str, panel: Panel, names: Sequence[str] = 
     return metric
 
 
+def check_within(number: float | None, limits: Limits, location: str) -> None:
+    """A bound that no value can cross, such as a percentage for a fraction, would settle the verdict unseen."""
+    lowest, highest = -math.inf if limits[0] is None else limits[0], math.inf if limits[1] is None else limits[1]
+    if number is not None and not lowest <= number <= highest:
+        message = (
+            f"{number:g} is outside the range that this can have, {lowest:g} to {highest:g}. Shares are fractions of 1."
+        )
+        raise InvalidInputError("out_of_range", message, location)
+
+
 def in_parts(
     request: Scored, sources: Sources, dataset: Dataset, assess: Callable[[Panel], Result], tasks_after: int = 0
 ) -> Steps[tuple[Result, list[tuple[Slice, Result]]]]:
@@ -81,7 +95,7 @@ def in_parts(
 
 
 def _list_slices(load: Callable[[Inputs], Panel], inputs: Inputs) -> list[Slice]:
-    return load(inputs).slices()
+    return load(inputs).slices
 
 
 def _assess_part(
@@ -109,13 +123,21 @@ def assess_candidate(
     report.warnings = as_warnings([*panel.own_notices[place], *report.warnings])
     if panel.folding is None:
         return Assessed(report, report.metrics, {})
-    scorers = (Scorer(predictions.take(rows)) for rows in panel.folding.rows_by_fold())
-    folds = [{metric.name: scorer.score(metric) for metric in metrics} for scorer in scorers]
-    by_fold = {metric.name: [fold[metric.name] for fold in folds] for metric in metrics}
-    design = FoldDesign(panel.folding.test_to_train, panel.request.intervals)
-    report.warnings += as_warnings(warn_of_undefined_folds(folds))
-    means = {m.name: design.estimate(by_fold[m.name], m.bounds, report.metrics[m.name]) for m in metrics}
-    return Assessed(report, means, by_fold)
+    folds = [score_fold(Scorer(predictions.take(rows)), metrics) for rows in panel.folding.rows_by_fold()]
+    means = FoldDesign(panel.folding.test_to_train, panel.request.intervals).estimate_all(folds, report, predictions)
+    report.warnings += as_warnings([*warn_of_undefined_folds(folds), *_warn_of_unlike_folds(judged, means, report)])
+    return Assessed(report, means, {metric.name: [fold[metric.name] for fold in folds] for metric in metrics})
+
+
+def _warn_of_unlike_folds(names: Sequence[str], means: Mapping[str, Estimate], pooled: Report) -> Iterator[Notice]:
+    for name in names:
+        interval, value = means[name].interval, pooled.metrics[name].value
+        if interval and value is not None and not interval.lower <= value <= interval.upper:
+            message = (
+                f"The verdict goes by the folds' mean {name}, {means[name].value:.4g}, but over all rows it is "
+                f"{value:.4g}. Check that the folds are alike in size, weight, classes and the scale of their scores."
+            )
+            yield Notice("unlike_folds", message)
 
 
 def warn_of_slices(by_slice: Sequence[tuple[Slice, Sequence[Warning]]]) -> list[Notice]:

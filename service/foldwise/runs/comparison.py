@@ -10,6 +10,7 @@ from foldwise.errors import InvalidInputError
 from foldwise.runs.assessment import (
     assess_candidate,
     check_judged,
+    check_within,
     fill_defaults,
     in_parts,
     threshold_of,
@@ -29,7 +30,7 @@ from foldwise.schemas.comparisons import (
 from foldwise.schemas.datasets import Dataset
 from foldwise.schemas.pairs import Pair, Verdict
 from foldwise.scoring.estimates import make_estimators
-from foldwise.scoring.folds import FoldDesign
+from foldwise.scoring.folds import FoldDesign, OnRows
 from foldwise.scoring.notices import as_warnings, warn_of_no_interval
 from foldwise.scoring.pairs import Contest, adjust_together, compare_on_rows, difference_limits
 from foldwise.wording import quote
@@ -52,6 +53,9 @@ def check(request: ComparisonRequest, dataset: Dataset, inputs: Inputs) -> Check
         if metric.direction is None:
             message = f"Neither more nor less {metric.name} is better. Choose a metric that has a direction."
             raise InvalidInputError("metric_without_direction", message, location)
+        check_within(
+            criterion.margin, (0, difference_limits(metric.limits(panel.candidates[0]))[1]), f"criteria[{index}].margin"
+        )
     candidates = [
         candidate.model_copy(update={"threshold": threshold_of(predictions)})
         for candidate, predictions in zip(request.candidates, panel.candidates, strict=True)
@@ -89,7 +93,15 @@ def compare(request: ComparisonRequest, panel: Panel) -> Compared:
             if panel.folding:
                 folds = assessed[a].by_fold[metric.name], assessed[b].by_fold[metric.name]
                 design = FoldDesign(panel.folding.test_to_train, request.intervals)
-                pair = design.compare(contest, *folds, difference_limits(metric), pair.difference)
+                on_rows = OnRows(difference_limits(metric.limits(panel.candidates[a])), pair.difference)
+                over_folds = design.compare(contest, *folds, on_rows)
+                # Folds that all agree give no t, and then the rows' interval has stood in for theirs.
+                test = (
+                    {}
+                    if over_folds.statistic is not None
+                    else pair.model_dump(include={"test", "statistic", "p_value"})
+                )
+                pair = over_folds.model_copy(update=test if over_folds.difference.interval else {})
             pairs.append(pair)
     candidates = [
         CandidateResult(name=n, report=a.report, metrics=a.metrics) for n, a in zip(names, assessed, strict=True)
@@ -114,7 +126,7 @@ def _gather_warnings(candidates: list[CandidateResult], pairs: list[Pair]) -> li
     flat = [
         f"{p.a} - {p.b} in {p.metric}" for p in pairs if p.difference.value is not None and not p.difference.interval
     ]
-    return as_warnings([*warnings, *warn_of_no_interval(flat, "resample")])
+    return as_warnings([*warnings, *warn_of_no_interval(flat)])
 
 
 KIND = RunKind(

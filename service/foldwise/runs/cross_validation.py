@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from foldwise.core.inference.folds import FoldMean
-from foldwise.core.metrics.catalogue import CATALOGUE
 from foldwise.errors import Notice
 from foldwise.runs.folds import ScoredFold, chunk_folds, score_folds
 from foldwise.runs.prediction_table import tabulate_predictions
@@ -62,10 +61,7 @@ def combine(request: CrossValidationRequest, folds: Sequence[ScoredFold], inputs
     ]
     baselines = {name: FoldMean.of([fold.baseline[name] for fold in folds]) for name in names}
     result = CrossValidationResult(
-        metrics={
-            name: design.estimate([fold.scores[name] for fold in folds], CATALOGUE[name].bounds, pooled.metrics[name])
-            for name in names
-        },
+        metrics=design.estimate_all([fold.scores for fold in folds], pooled, predictions),
         train_metrics={name: mean_over_folds([fold.train_scores[name] for fold in folds]) for name in names},
         baseline={name: mean and mean.mean for name, mean in baselines.items()},
         pooled=pooled,

@@ -6,6 +6,7 @@ from foldwise.core.inference.verdicts import judge_all, judge_requirement
 from foldwise.runs.assessment import (
     assess_candidate,
     check_judged,
+    check_within,
     fill_defaults,
     in_parts,
     threshold_of,
@@ -30,7 +31,11 @@ from foldwise.scoring.notices import as_warnings
 def check(request: EvaluationRequest, dataset: Dataset, inputs: Inputs) -> Checked[EvaluationRequest]:
     panel = read_panel(request, {"": request}, dataset, inputs)
     for index, requirement in enumerate(request.requirements):
-        check_judged(requirement.metric, f"requirements[{index}].metric", panel)
+        metric = check_judged(requirement.metric, f"requirements[{index}].metric", panel)
+        for bound in ("at_least", "at_most"):
+            check_within(
+                getattr(requirement, bound), metric.limits(panel.candidates[0]), f"requirements[{index}].{bound}"
+            )
     filled = fill_defaults(request, panel).model_copy(update={"threshold": threshold_of(panel.candidates[0])})
     return Checked(filled, panel.notices, [request.model_id] if request.model_id else [])
 

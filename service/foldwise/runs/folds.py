@@ -18,6 +18,7 @@ from foldwise.runs.splitting import make_splitter
 from foldwise.runs.truth import Truth
 from foldwise.schemas.cross_validations import CrossValidationRequest
 from foldwise.schemas.datasets import Dataset
+from foldwise.scoring.folds import score_fold
 
 # Small folds share a task, up to about this many cells, so that sending it is not most of its cost.
 CELLS_A_TASK = 100_000
@@ -64,7 +65,7 @@ def _score(fold: Fold, model: Model, truth: Truth, metric_names: list[str] | Non
         n_train=len(fold.train),
         rows=fold.test.rows,
         output=output,
-        scores={metric.name: test.score(metric) for metric in metrics},
+        scores=score_fold(test, metrics),
         train_scores={metric.name: train.score(metric) for metric in metrics},
         baseline=baseline_scores(metrics, train.predictions, test.predictions),
         notices=[

@@ -50,16 +50,11 @@ class Panel:
     candidates: list[Predictions]
     folding: Folding | None
     slicings: dict[str, Categories]
+    # Of the whole dataset, so that one whose rows were all dropped is still there to be judged.
+    slices: list[Slice]
     notices: list[Notice]
     own_notices: list[list[Notice]]
     part: Slice | None = None
-
-    def slices(self) -> list[Slice]:
-        return [
-            Slice(column=name, value=value)
-            for name, column in self.slicings.items()
-            for value in (*column.levels, *[None] * (MISSING in column.codes))
-        ]
 
     def within(self, part: Slice | None) -> "Panel":
         """A new Panel even for all rows, so that what scoring caches on it does not outlive the task."""
@@ -98,7 +93,12 @@ def read_panel(request: Scored, sources: Sources, dataset: Dataset, inputs: Inpu
         rows=scored.rows,
         candidates=[replace(predictions, groups=groups, overlap=overlap) for predictions, _ in read],
         folding=folding,
-        slicings=slicings,
+        slicings={name: Categories(column.levels, column.codes[scored.rows]) for name, column in slicings.items()},
+        slices=[
+            Slice(column=name, value=value)
+            for name, column in slicings.items()
+            for value in (*column.levels, *[None] * (MISSING in column.codes))
+        ],
         notices=[*scored.notices, *_warn_of_split_groups(groups, folding)],
         own_notices=[[*scored.notices, *notices] for _, notices in read],
     )
@@ -109,7 +109,7 @@ def _places(column: pl.Series) -> Ints:
 
 
 def _read_slicings(scored: ScoredRows) -> dict[str, Categories]:
-    columns = {name: scored.frame[name] for name in scored.request.slice_by}
+    columns = {name: scored.whole[name] for name in scored.request.slice_by}
     if (n_slices := sum(column.n_unique() for column in columns.values())) > MAX_SLICES:
         message = f"These columns make {n_slices:,} slices, and the limit is {MAX_SLICES}. Slice by coarser ones."
         raise InvalidInputError("too_many_slices", message, "slice_by")

@@ -47,8 +47,8 @@ class ScoredRows:
         features = [name for predictor in predictors.values() for name in predictor.features]
         whole = inputs.frame(dataset.id, [*needed.values(), *request.slice_by, *features])
         task = choose_task(request, whole[request.target], _implied_tasks(sources, predictors))
-        rows, notices = _complete_rows({name: whole[name] for name in needed.values()}, request)
-        frame = {name: whole[name] for name in (*needed.values(), *request.slice_by)}
+        frame = {name: whole[name] for name in needed.values()}
+        rows, notices = _complete_rows(frame, request)
         if len(rows) < dataset.n_rows:
             frame = {name: column.gather(rows) for name, column in frame.items()}
         weights = read_weights(request, frame, np.ones(len(rows), dtype=bool))
@@ -56,10 +56,12 @@ class ScoredRows:
 
 
 def _inherit_from_models(request: Scored, predictors: Mapping[str, Predictor]) -> Scored:
-    """The first model's positive class and costs stand where the request has none."""
+    """The first model's positive class, costs and scale of classes stand where the request has none."""
     for predictor in predictors.values():
         if predictor.classes is not None:
             inherited = {"positive": predictor.classes.positive_label, "costs": predictor.costs}
+            if predictor.classes.ordinal and request.labels is None:
+                request = request.model_copy(update={"labels": list(predictor.classes.labels), "ordinal": True})
             request = request.model_copy(update={k: v for k, v in inherited.items() if getattr(request, k) is None})
     return request
 

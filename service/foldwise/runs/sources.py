@@ -1,5 +1,7 @@
 """The predictions that each Source names, from columns or from a stored model."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from foldwise.core.arrays import Floats
@@ -7,13 +9,13 @@ from foldwise.core.classes import ClassSet
 from foldwise.core.decisions import Costs
 from foldwise.core.labels import Categories
 from foldwise.core.predictions import ClassPredictions, NumberPredictions, Predictions
-from foldwise.errors import Notice
+from foldwise.errors import InvalidInputError, Notice
 from foldwise.runs.predictor import Predictor
 from foldwise.runs.scored_rows import ScoredRows, Sources
 from foldwise.runs.truth import read_quantities
 from foldwise.schemas.evaluations import Source
 from foldwise.scoring.given import GivenClasses, bind_predictions
-from foldwise.scoring.rules import bind_costs, check_probability_threshold, check_threshold, classes_of
+from foldwise.scoring.rules import bind_costs, check_threshold, classes_of
 from foldwise.tables.arrays import as_categories, as_complete_numbers
 from foldwise.wording import quote_all
 
@@ -49,9 +51,19 @@ def read_sources(scored: ScoredRows, sources: Sources, dataset_sha256: str) -> l
             predictions = truth.bind_model(given[key], threshold, scored.predictors[key], outputs[key])
             notices[key] += truth.warn_of_new_classes(scored.predictors[key])
         else:
-            predictions = truth.bind(given[key], threshold)
+            with _located_at(key):
+                predictions = truth.bind(given[key], threshold)
         read.append((predictions, notices[key]))
     return read
+
+
+@contextmanager
+def _located_at(prefix: str) -> Iterator[None]:
+    try:
+        yield
+    except InvalidInputError as error:
+        is_the_sources = (error.location or "").partition(".")[0] in Source.model_fields
+        raise InvalidInputError(error.code, error.message, f"{prefix * is_the_sources}{error.location}") from None
 
 
 def _given(scored: ScoredRows, key: str, source: Source, output: Floats | None) -> GivenClasses:
@@ -98,7 +110,6 @@ class _Truth:
         """Without a threshold, the model decides as it will in production: by its stored rule."""
         assert predictor.classes is not None
         if threshold is not None:
-            check_probability_threshold(threshold)
             return self.bind(given, threshold)
         decided = Categories(predictor.classes.labels, predictor.decide(output, self.scored.frame))
         predictions = self.bind(replace(given, predicted=decided), None)
@@ -108,7 +119,8 @@ class _Truth:
             and predictions.n_classes == 2
             and self.classes.positive == self.classes.index(own_positive, "positive")
         ):
-            return replace(predictions, threshold=predictor.threshold)
+            is_by_costs = predictor.threshold is None and predictor.costs == self.scored.request.costs
+            return replace(predictions, threshold=predictor.threshold, is_by_costs=is_by_costs)
         return predictions
 
     def warn_of_new_classes(self, predictor: Predictor) -> list[Notice]:

@@ -30,7 +30,7 @@ class Cost(Request):
 
     actual: Label
     predicted: Label
-    cost: float = Field(default=0, ge=-1e100, le=1e100)
+    cost: float = Field(default=0, ge=-1e18, le=1e18)
     column: str | None = Field(default=None, description="Adds each row's own amount to `cost`.")
 
 

@@ -73,4 +73,4 @@ def _band(estimator: Estimator, statistic: Statistic[Any], values: Floats, lower
         resampled = estimator.resampled_ends(statistic, values)
         lower, upper = np.fmin(lower, resampled[0]), np.fmax(upper, resampled[1])
         method = method_name(estimator.resampler)
-    return Band(lower=np.clip(lower, 0, 1).tolist(), upper=np.clip(upper, 0, 1).tolist(), method=method)
+    return Band(lower=np.fmax(lower, 0).tolist(), upper=np.fmin(upper, 1).tolist(), method=method)

@@ -3,15 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from foldwise.core.arrays import finite_or_none
-from foldwise.core.inference.bootstrap import method_name
 from foldwise.core.inference.bounds import Bounds
 from foldwise.core.inference.estimator import Estimator, estimators_of
-from foldwise.core.inference.proportions import WILSON
-from foldwise.core.metrics.confusion import CLASS_RATES, ClassRate, Confusion, summarise_confusion
-from foldwise.core.metrics.metric import UNIT, Metric, Statistic
+from foldwise.core.metrics.confusion import CLASS_RATES, ClassRate, Confusion
+from foldwise.core.metrics.metric import UNIT, Metric
 from foldwise.core.metrics.scorer import Score
 from foldwise.core.predictions import Predictions
 from foldwise.schemas.reports import ClassReport, Estimate, Interval, Seeded
@@ -49,15 +45,6 @@ def estimate_metrics(scores: Mapping[Metric[Any], Score], estimator: Estimator |
     }
 
 
-def class_statistics(estimator: Estimator) -> dict[ClassRate, Statistic[Confusion]]:
-    """The rates of each class that need a bootstrap."""
-    return {
-        rate: Statistic(name=f"{rate.name} by class", summariser=summarise_confusion, compute=rate.by_class)
-        for rate in CLASS_RATES
-        if not (rate.is_proportion and estimator.uses_formulas)
-    }
-
-
 def describe_classes(confusion: Confusion, estimator: Estimator | None) -> list[ClassReport]:
     estimates = {rate.name: _estimate_rate(rate, confusion, estimator) for rate in CLASS_RATES}
     return [
@@ -76,19 +63,13 @@ def describe_classes(confusion: Confusion, estimator: Estimator | None) -> list[
 
 def _estimate_rate(rate: ClassRate, confusion: Confusion, estimator: Estimator | None) -> list[Estimate]:
     values = rate.by_class(confusion)
-    lower = upper = np.full(len(values), np.nan)
-    method = WILSON
-    if estimator and (statistic := class_statistics(estimator).get(rate)):
-        (lower, upper), method = estimator.resampled_ends(statistic, values), method_name(estimator.resampler)
-    elif estimator:
-        weights = rate.denominator(confusion), rate.denominator(estimator.squared_confusion)
-        lower, upper = estimator.wilson_ends(values, *weights)
+    ends = estimator.ends(rate.statistic, values) if estimator else None
     estimates = []
     for index, label in enumerate(confusion.classes.labels):
         value = finite_or_none(values[index])
         if value is None:
             estimates.append(Estimate(value=None, interval=None, undefined=rate.why_undefined(label)))
         else:
-            bounds = Bounds(lower[index], upper[index], method).settled(value, UNIT) if estimator else None
+            bounds = Bounds(ends[0][index], ends[1][index], ends[2]).settled(value, UNIT) if ends else None
             estimates.append(Estimate(value=value, interval=as_interval(bounds), undefined=None))
     return estimates

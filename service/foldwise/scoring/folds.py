@@ -4,19 +4,36 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from foldwise.core.inference.bounds import Bounds
 from foldwise.core.inference.folds import FoldMean, compare_folds
-from foldwise.core.metrics.metric import UNBOUNDED
-from foldwise.core.metrics.scorer import Score
+from foldwise.core.metrics.catalogue import CATALOGUE
+from foldwise.core.metrics.metric import UNBOUNDED, Limits, Metric
+from foldwise.core.metrics.scorer import Score, Scorer
+from foldwise.core.predictions import ClassPredictions, Predictions
 from foldwise.errors import Notice
 from foldwise.schemas.pairs import Pair
-from foldwise.schemas.reports import Estimate, Intervals
+from foldwise.schemas.reports import Estimate, Intervals, Report
 from foldwise.scoring.estimates import as_interval
 from foldwise.scoring.pairs import Contest
 from foldwise.wording import quote_all
 
-Limits = tuple[float | None, float | None]
+# Folds whose interval is under this share of the rows' own agree by luck, or because their rows are alike.
+NARROWEST = 0.5
+
+
+def score_fold(scorer: Scorer, metrics: Sequence[Metric[Any]]) -> dict[str, Score]:
+    """An average over a fold's one class is that class's own score, not the metric, so it counts as undefined."""
+    p = scorer.predictions
+    is_of_one_class = isinstance(p, ClassPredictions) and np.count_nonzero(p.support) == 1 < p.n_classes
+    scores = {metric.name: scorer.score(metric) for metric in metrics}
+    for metric in metrics:
+        if is_of_one_class and metric.left_out and scores[metric.name].value is not None:
+            scores[metric.name] = Score(None, "The rows are all of one class, so there are no classes to average.")
+    return scores
 
 
 def mean_over_folds(scores: Sequence[Score]) -> Estimate:
@@ -28,43 +45,60 @@ def mean_over_folds(scores: Sequence[Score]) -> Estimate:
 
 
 @dataclass(frozen=True)
-class FoldDesign:
-    """`pooled` is the same quantity over all rows together. Its interval stands in where the folds
-    show no spread: one holdout, or folds that are all perfect."""
+class OnRows:
+    """What is known of a metric beside its folds' values: its limits, and its interval over all rows together."""
 
+    limits: Limits = UNBOUNDED
+    pooled: Estimate | None = None
+    # The pooled value over a fold's: the number of folds for a total, else 1.
+    scale: int = 1
+
+    @classmethod
+    def of(cls, metric: Metric[Any], limits: Limits, pooled: Estimate, n_folds: int) -> "OnRows":
+        return cls(limits, pooled, n_folds if metric.is_total else 1)
+
+    def steady(self, bounds: Bounds | None, mean: float) -> Bounds | None:
+        """The rows' interval stands in where the folds show no spread (one holdout, or perfect folds),
+        and widens theirs where they show implausibly little."""
+        if self.pooled and self.pooled.interval and self.pooled.value is not None:
+            interval = self.pooled.interval
+            lower, upper = (mean + (end - self.pooled.value) / self.scale for end in (interval.lower, interval.upper))
+            of_rows = Bounds(lower, upper, interval.method)
+            if bounds is None or bounds.upper - bounds.lower < NARROWEST * (upper - lower):
+                bounds = bounds.widened(of_rows) if bounds else of_rows
+        return bounds.settled(mean, self.limits) if bounds else None
+
+
+@dataclass(frozen=True)
+class FoldDesign:
     test_to_train: float
     intervals: Intervals
 
-    def estimate(self, scores: Sequence[Score], limits: Limits = UNBOUNDED, pooled: Estimate | None = None) -> Estimate:
+    def estimate(self, scores: Sequence[Score], on_rows: OnRows) -> Estimate:
         mean = FoldMean.of([score.value for score in scores])
         if mean is None or self.intervals.method == "none":
             return mean_over_folds(scores)
-        bounds = mean.interval(self.test_to_train, self.intervals.confidence) or _borrow(mean, pooled)
-        return _as_estimate(mean, bounds.settled(mean.mean, limits) if bounds else None)
-
-    def compare(
-        self,
-        contest: Contest,
-        a: Sequence[Score],
-        b: Sequence[Score],
-        limits: Limits = UNBOUNDED,
-        pooled: Estimate | None = None,
-    ) -> Pair:
-        compared = compare_folds(
-            [s.value for s in a], [s.value for s in b], self.test_to_train, self.intervals.confidence
+        return _as_estimate(
+            mean, on_rows.steady(mean.interval(self.test_to_train, self.intervals.confidence), mean.mean)
         )
+
+    def estimate_all(
+        self, folds: Sequence[Mapping[str, Score]], pooled: Report, predictions: Predictions
+    ) -> dict[str, Estimate]:
+        estimates = {}
+        for name in folds[0]:
+            metric, scores = CATALOGUE[name], [fold[name] for fold in folds]
+            on_rows = OnRows.of(metric, metric.limits(predictions), pooled.metrics[name], len(folds))
+            estimates[name] = self.estimate(scores, on_rows) if metric.has_interval else mean_over_folds(scores)
+        return estimates
+
+    def compare(self, contest: Contest, a: Sequence[Score], b: Sequence[Score], on_rows: OnRows) -> Pair:
+        values = [score.value for score in a], [score.value for score in b]
+        compared = compare_folds(*values, self.test_to_train, self.intervals.confidence)
         if compared is None:
             return contest.undefined("No fold has a value for both.")
         mean, tested = compared
-        bounds = tested.bounds or _borrow(mean, pooled)
-        return contest.settle(_as_estimate(mean, bounds.settled(mean.mean, limits) if bounds else None), tested)
-
-
-def _borrow(mean: FoldMean, pooled: Estimate | None) -> Bounds | None:
-    if pooled is None or pooled.value is None or pooled.interval is None:
-        return None
-    shift = mean.mean - pooled.value
-    return Bounds(pooled.interval.lower + shift, pooled.interval.upper + shift, pooled.interval.method)
+        return contest.settle(_as_estimate(mean, on_rows.steady(tested.bounds, mean.mean)), tested)
 
 
 def _as_estimate(mean: FoldMean, bounds: Bounds | None) -> Estimate:

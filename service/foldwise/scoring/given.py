@@ -12,7 +12,7 @@ from foldwise.core.labels import Categories
 from foldwise.core.predictions import ClassPredictions
 from foldwise.errors import InvalidInputError
 from foldwise.schemas.reports import Classes
-from foldwise.scoring.rules import require_two_classes
+from foldwise.scoring.rules import check_probability_threshold, require_two_classes
 from foldwise.wording import quote, quote_all
 
 
@@ -55,6 +55,7 @@ def bind_predictions(
             raise InvalidInputError("conflicting_fields", message, "threshold")
         predicted = classes.encode(given.predicted, "predicted")
     elif probabilities is not None:
+        check_probability_threshold(threshold)
         threshold = threshold_in_force(classes, threshold, costs is not None)
         predicted = decide(probabilities, classes, threshold, costs)
     elif scores is not None and threshold is not None:
@@ -84,7 +85,10 @@ def _bind_probabilities(columns: Mapping[str, Floats], classes: ClassSet) -> Flo
                 f"{column[outside[0]]:g}, outside [0, 1]. Numbers that only rank belong in `scores`."
             )
             raise InvalidInputError("invalid_probabilities", message, field)
-        by_class[classes.index(label, field)] = column
+        if (index := classes.index(label, field)) in by_class:
+            message = f"`probabilities` has two columns for the class {quote(classes.labels[index])}. Give one."
+            raise InvalidInputError("duplicate_label", message, field)
+        by_class[index] = column
     k = len(classes.labels)
     if k == 2 and len(columns) == 1:
         ((index, column),) = by_class.items()

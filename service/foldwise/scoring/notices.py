@@ -40,13 +40,13 @@ def warn_of_report(
     if estimator:
         yield from _warn_of_size(report, estimator)
         lacking = [m.name for m, s in scores.items() if m.has_interval and s.value is not None]
-        yield from warn_of_no_interval([name for name in lacking if report.metrics[name].interval is None], "resample")
+        yield from warn_of_no_interval([name for name in lacking if report.metrics[name].interval is None])
 
 
-def warn_of_no_interval(names: list[str], source: str) -> Iterator[Notice]:
+def warn_of_no_interval(names: list[str]) -> Iterator[Notice]:
     if names:
-        message = f"No interval for {', '.join(names)}: no {source} gave another value, which shows no certainty."
-        yield Notice("no_interval", f"{message} Go by a metric that varies more finely, or score more rows.")
+        message = f"No interval for {', '.join(names)}: too few rows, groups or folds differ for a spread to show."
+        yield Notice("no_interval", f"{message} Score more of them, or go by a metric that varies more finely.")
 
 
 def _warn_of_undefined(scores: Mapping[Metric[Any], Score]) -> Iterator[Notice]:
@@ -106,6 +106,8 @@ def _warn_of_imbalance(predictions: ClassPredictions) -> Iterator[Notice]:
 
 def _warn_of_size(report: Report, estimator: Estimator) -> Iterator[Notice]:
     sizes = estimator.resampler.sizes
+    if np.count_nonzero(sizes > 0) == 1:
+        sizes = np.nan_to_num(sizes)
     smallest, enough = int(np.nanargmin(sizes)), ENOUGH_A_CLASS if report.labels else ENOUGH_NUMBERS
     if (size := round(float(sizes[smallest]))) < enough:
         whose = f"Class {quote(report.labels[smallest])}" if report.labels else "The sample"

@@ -7,7 +7,7 @@ from typing import Any
 from foldwise.core.inference.bounds import Difference
 from foldwise.core.inference.estimator import Estimator
 from foldwise.core.inference.verdicts import holm, judge_pair
-from foldwise.core.metrics.metric import Direction, Metric
+from foldwise.core.metrics.metric import Direction, Limits, Metric
 from foldwise.schemas.pairs import Pair
 from foldwise.schemas.reports import Estimate
 from foldwise.scoring.estimates import as_interval, ends_of
@@ -40,8 +40,8 @@ class Contest:
         return self.settle(Estimate(value=None, interval=None, undefined=reason), None)
 
 
-def difference_limits(metric: Metric[Any]) -> tuple[float | None, float | None]:
-    lowest, highest = metric.bounds
+def difference_limits(limits: Limits) -> Limits:
+    lowest, highest = limits
     return (None, None) if lowest is None or highest is None else (lowest - highest, highest - lowest)
 
 
@@ -52,7 +52,9 @@ def compare_on_rows(contest: Contest, metric: Metric[Any], a: Estimator, b: Esti
         return contest.undefined(f"{name} has no {metric.name}. {score.undefined}")
     value = first.value - second.value
     tested = a.compare(b, metric, value)
-    bounds = tested.bounds.settled(value, difference_limits(metric)) if tested.bounds else None
+    bounds = (
+        tested.bounds.settled(value, difference_limits(metric.limits(a.scorer.predictions))) if tested.bounds else None
+    )
     return contest.settle(Estimate(value=value, interval=as_interval(bounds), undefined=None), tested)
 
 

@@ -8,14 +8,14 @@ import numpy as np
 from foldwise.core.inference.estimator import Estimator
 from foldwise.core.metrics.baseline import baseline_scores
 from foldwise.core.metrics.catalogue import choose_metrics
-from foldwise.core.metrics.confusion import summarise_confusion
+from foldwise.core.metrics.confusion import CLASS_RATES, summarise_confusion
 from foldwise.core.metrics.metric import Metric, Statistic
 from foldwise.core.metrics.scorer import Scorer
 from foldwise.core.predictions import ClassPredictions, Predictions
 from foldwise.schemas.reports import ConfusionMatrix, Curves, Report, ReportOptions
 from foldwise.scoring.bands import add_bands, band_statistics
 from foldwise.scoring.curves import draw_class_curves, draw_residuals
-from foldwise.scoring.estimates import class_statistics, describe_classes, estimate_metrics, make_estimators
+from foldwise.scoring.estimates import describe_classes, estimate_metrics, make_estimators
 from foldwise.scoring.notices import as_warnings, warn_of_report
 
 
@@ -56,11 +56,11 @@ def report_on(
 
 def _resample(metrics: Sequence[Metric[Any]], curves: Curves, estimator: Estimator) -> None:
     """All that the report will want, in one pass over the replicates."""
-    wanted: list[Statistic[Any]] = [metric for metric in metrics if estimator.needs_replicates(metric)]
+    wanted: list[Statistic[Any]] = [metric for metric in metrics if metric.has_interval]
     predictions = estimator.scorer.predictions
     if isinstance(predictions, ClassPredictions) and predictions.predicted is not None:
-        wanted += class_statistics(estimator).values()
-    estimator.resample([*wanted, *band_statistics(curves, estimator)])
+        wanted += [rate.statistic for rate in CLASS_RATES]
+    estimator.resample([*filter(estimator.needs_replicates, wanted), *band_statistics(curves, estimator)])
 
 
 def _add_classes(report: Report, predictions: ClassPredictions, scorer: Scorer, estimator: Estimator | None) -> None:

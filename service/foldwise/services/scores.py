@@ -21,7 +21,7 @@ from foldwise.schemas.scores import (
     FoldScoreResult,
     RegressionScoreRequest,
 )
-from foldwise.scoring.folds import FoldDesign, warn_of_undefined_folds
+from foldwise.scoring.folds import FoldDesign, OnRows, warn_of_undefined_folds
 from foldwise.scoring.given import GivenClasses, bind_predictions
 from foldwise.scoring.notices import as_warnings, warn_of_no_interval
 from foldwise.scoring.pairs import Contest, adjust_together
@@ -118,9 +118,9 @@ def score_folds(request: FoldScoreRequest) -> FoldScoreResult:
         for name, values in request.scores.items()
     }
     design = FoldDesign(request.n_test / request.n_train, request.intervals)
-    estimates = {name: design.estimate(folds) for name, folds in scores.items()}
+    estimates = {name: design.estimate(folds, OnRows()) for name, folds in scores.items()}
     pairs = [
-        design.compare(Contest(a, b, "score", request.direction, request.margin), scores[a], scores[b])
+        design.compare(Contest(a, b, "score", request.direction, request.margin), scores[a], scores[b], OnRows())
         for a, b in combinations(scores, 2)
     ]
     adjust_together(pairs)
@@ -128,7 +128,7 @@ def score_folds(request: FoldScoreRequest) -> FoldScoreResult:
     flat = [name for name, e in named.items() if e.value is not None and not e.interval]
     notices = [
         *warn_of_undefined_folds([dict(zip(scores, fold, strict=True)) for fold in zip(*scores.values(), strict=True)]),
-        *warn_of_no_interval([] if request.intervals.method == "none" else flat, "fold"),
+        *warn_of_no_interval([] if request.intervals.method == "none" else flat),
     ]
     return FoldScoreResult(estimates=estimates, pairs=pairs, warnings=as_warnings(notices))
 

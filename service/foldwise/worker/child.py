@@ -25,11 +25,12 @@ NICENESS = 15
 
 def serve_tasks(connection: Connection) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    os.nice(NICENESS)
     configure_logs()
     # BLAS's bits vary with its number of threads.
     threadpool_limits(1)
     load_kernels()
+    # Only now, since others may be waiting for the compiler's lock.
+    os.nice(NICENESS)
     try:
         while True:
             marker, reply = _run(connection.recv_bytes())

@@ -8,6 +8,9 @@ from foldwise.core.arrays import Floats
 from foldwise.core.inference.bounds import Bounds, Difference
 from foldwise.core.inference.resampler import Replicates, Resampler
 
+# One unit shows no spread at all. Two of unequal weight are worth a little under two.
+FEWEST_UNITS = 1.5
+
 
 def method_name(resampler: Resampler) -> str:
     return "cluster_bootstrap" if resampler.is_grouped else "bootstrap"
@@ -38,11 +41,19 @@ def bootstrap_ends(
 ) -> tuple[Floats, Floats]:
     """NaN where there is too little to resample."""
     freedom, factor = _stretch(size)
-    tail = special.ndtr(-factor * special.stdtrit(freedom, (1 + confidence) / 2))
+    wanted = factor * special.stdtrit(freedom, (1 + confidence) / 2)
+    reach = min(wanted, _farthest(replicates))
     lows, highs = _tail_sets(replicates, value, is_maximum)
-    lower = np.quantile(lows, tail, axis=0, method="weibull")
-    upper = np.quantile(highs, 1 - tail, axis=0, method="weibull")
-    return np.asarray(lower), np.asarray(upper)
+    lower = np.quantile(lows, special.ndtr(-reach), axis=0, method="weibull")
+    upper = np.quantile(highs, special.ndtr(reach), axis=0, method="weibull")
+    # Past the last replicate, the ends go on outward in proportion.
+    beyond = wanted / reach - 1 if size >= FEWEST_UNITS else np.nan
+    return lower + beyond * np.minimum(lower - value, 0), upper + beyond * np.maximum(upper - value, 0)
+
+
+def _farthest(replicates: Replicates) -> float:
+    """How many deviations out the last replicate would lie, were they normal."""
+    return float(-special.ndtri(1 / (len(replicates.seen) + 1)))
 
 
 @np.errstate(all="ignore")
@@ -59,10 +70,9 @@ def bootstrap_difference(
     statistic = difference / spread if spread else None
     beyond = min(np.count_nonzero(lows <= 0), np.count_nonzero(highs >= 0))
     reach = -special.ndtri(min((beyond + 1) / (len(lows) + 1), 0.5))
-    if beyond == 0 and statistic is not None:
-        # Counting cannot see past the last replicate; a normal curve carries on from there.
-        gap = lows[0] if lows[0] > 0 else -highs[-1]
-        reach += gap / spread
+    if beyond == 0:
+        nearest = lows[0] if lows[0] > 0 else highs[-1]
+        reach *= max(abs(difference) / max(abs(difference - nearest), 1e-3 * abs(difference)), 1)
     freedom, factor = _stretch(resampler.size)
     p_value = float(2 * special.stdtr(freedom, -reach / factor))
     return Difference(Bounds(float(lower), float(upper), name), f"paired_{name}", statistic, p_value)

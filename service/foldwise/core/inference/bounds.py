@@ -14,6 +14,12 @@ class Bounds:
     upper: float
     method: str
 
+    def widened(self, other: "Bounds | None") -> "Bounds":
+        """The least interval that holds both, named for the methods that gave its ends."""
+        if other is None or (self.lower <= other.lower and other.upper <= self.upper):
+            return self
+        return Bounds(min(self.lower, other.lower), max(self.upper, other.upper), f"{self.method}+{other.method}")
+
     def settled(self, value: float, limits: tuple[float | None, float | None]) -> "Bounds | None":
         """Holding its value and within its limits. None if that leaves a point, which would claim certainty."""
         lower, upper = np.clip([min(self.lower, value), max(self.upper, value)], *limits).tolist()

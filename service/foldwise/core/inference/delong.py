@@ -1,5 +1,7 @@
 """DeLong's variance of an area under ROC curves, with weights and for any number of classes."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import optimize, special
 
@@ -12,6 +14,7 @@ from foldwise.core.predictions import ClassPredictions
 
 # A variance below this is rounding.
 NO_VARIANCE = 1e-26
+FEWEST_CONTRIBUTORS = 5
 
 
 def influences(p: ClassPredictions, average: AreaAverage) -> Floats:
@@ -41,41 +44,58 @@ def influences(p: ClassPredictions, average: AreaAverage) -> Floats:
     return influence * np.sqrt(ratio(sizes * p.overlap, np.where(sizes > 1 + 1e-9, sizes - 1, 0)))[p.actual]
 
 
+def _is_thin(influence: Floats, p: ClassPredictions) -> bool:
+    """Whether some class's part of the variance rests on only a few of its rows, or on none."""
+    squares = np.square(influence / np.abs(influence).max())
+    sums, sums_of_squares = (bin_sums(p.actual, part, p.n_classes)[p.support > 0] for part in (squares, squares**2))
+    return bool(((sums < 1e-12) | (sums**2 < FEWEST_CONTRIBUTORS * p.overlap * sums_of_squares)).any())
+
+
 def area_interval(p: ClassPredictions, average: AreaAverage, area: float, confidence: float) -> Bounds:
-    variance = float(np.sum(np.square(influences(p, average))))
-    sizes = effective_sizes(p, p.actual, p.n_classes)[p.support > 0]
+    influence = influences(p, average)
+    variance = float(np.sum(np.square(influence)))
+    sizes = np.nan_to_num(effective_sizes(p, p.actual, p.n_classes)[p.support > 0], nan=1)
     if not (variance > NO_VARIANCE and 0 < area < 1):
         return _score_interval(area, sizes, confidence)
     reach = special.stdtrit(max(sizes.min() - 1, 1), (1 + confidence) / 2) * np.sqrt(variance) / (area * (1 - area))
     lower, upper = special.expit(special.logit(area) + np.array([-reach, reach])).tolist()
-    return Bounds(lower, upper, "delong")
+    floor = _score_interval(area, sizes, confidence) if _is_thin(influence, p) else None
+    return Bounds(lower, upper, "delong").widened(floor)
 
 
 def _score_interval(area: float, sizes: Floats, confidence: float) -> Bounds:
-    """For samples that show no variance, such as a perfect one: the areas from which this one is within
-    reach, by Hanley and McNeil's variance. The smallest class stands for the positives."""
+    """For samples that show too little of their variance, such as a perfect one: the areas from which this
+    one is within reach, by Hanley and McNeil's variance. The smallest class stands for the positives."""
     m, n = sizes.min(), sizes.sum() - sizes.min()
     reach = normal_reach(confidence)
 
     def excess(candidate: float) -> float:
-        tails = (1 - candidate) / (2 - candidate) + candidate / (1 + candidate)
-        variance = candidate * (1 - candidate) * (1 + max(m + n - 2, 0) * tails / 2) / (m * n)
-        return float((candidate - area) ** 2 - reach**2 * variance)
+        lighter, heavier = sorted([(1 - candidate) / (2 - candidate), candidate / (1 + candidate)])
+        spread = 1 + max(m - 1, 0) * lighter + max(n - 1, 0) * heavier
+        return float((candidate - area) ** 2 - reach**2 * candidate * (1 - candidate) * spread / (m * n))
 
     near = 1e-13
     lower = optimize.brentq(excess, 0, area - near) if area > 2 * near and excess(area - near) < 0 else area
     upper = optimize.brentq(excess, area + near, 1) if area < 1 - 2 * near and excess(area + near) < 0 else area
-    return Bounds(lower, upper, "hanley_mcneil_score")
+    return Bounds(lower, upper, "hanley_mcneil")
 
 
 def compare_areas(
-    a: ClassPredictions, b: ClassPredictions, average: AreaAverage, difference: float, confidence: float
-) -> Difference | None:
-    """None where the sample shows no variance to test against."""
-    variance = float(np.sum(np.square(influences(a, average) - influences(b, average))))
+    a: ClassPredictions,
+    b: ClassPredictions,
+    average: AreaAverage,
+    difference: float,
+    confidence: float,
+    resampled: Callable[[], Difference],
+) -> Difference:
+    """The bootstrap stands in where the sample shows no variance, and widens the interval where it shows little."""
+    influence = influences(a, average) - influences(b, average)
+    variance = float(np.sum(np.square(influence)))
     if not variance > NO_VARIANCE:
-        return None
+        return resampled()
     error = float(np.sqrt(variance))
     reach, statistic = normal_reach(confidence) * error, difference / error
-    p_value = float(2 * special.ndtr(-abs(statistic)))
-    return Difference(Bounds(difference - reach, difference + reach, "delong"), "delong", statistic, p_value)
+    bounds = Bounds(difference - reach, difference + reach, "delong")
+    if _is_thin(influence, a):
+        bounds = bounds.widened(resampled().bounds)
+    return Difference(bounds, "delong", statistic, float(2 * special.ndtr(-abs(statistic))))

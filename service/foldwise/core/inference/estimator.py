@@ -1,7 +1,6 @@
 """Chooses and applies the interval for each metric, and the test for each pair."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,7 @@ from foldwise.core.inference.delong import area_interval, compare_areas
 from foldwise.core.inference.proportions import WILSON, mcnemar, wilson
 from foldwise.core.inference.resampler import Replicates, Resampler
 from foldwise.core.inference.sizes import squared_mass
-from foldwise.core.metrics.confusion import Confusion, summarise_confusion
-from foldwise.core.metrics.metric import Metric, Statistic
+from foldwise.core.metrics.metric import Metric, Statistic, Summariser
 from foldwise.core.metrics.scorer import Scorer
 from foldwise.core.predictions import ClassPredictions, Predictions
 
@@ -30,10 +28,11 @@ class Estimator:
         self.uses_formulas = not (always_resample or resampler.is_grouped)
         self._place = place
         self._replicates: dict[str, Replicates] = {}
+        self._squared: dict[Summariser[Any], Any] = {}
 
-    def needs_replicates(self, metric: Metric[Any]) -> bool:
-        has_formula = metric.denominator is not None or metric.area_average is not None
-        return metric.has_interval and not (has_formula and self.uses_formulas)
+    def needs_replicates(self, statistic: Statistic[Any]) -> bool:
+        is_area = isinstance(statistic, Metric) and statistic.area_average is not None
+        return not (self.uses_formulas and (statistic.is_proportion or is_area))
 
     def resample(self, statistics: Sequence[Statistic[Any]]) -> None:
         """Asking for all at once spares the draws and sorts that they share."""
@@ -52,48 +51,51 @@ class Estimator:
     def wilson_ends(self, share: ArrayLike, weight: Floats, squared_weight: Floats) -> tuple[Floats, Floats]:
         return wilson(share, ratio(weight**2, squared_weight), self.confidence)
 
-    @cached_property
-    def squared_confusion(self) -> Confusion:
-        """Its sums are the `squared_weight` of the same sums of the confusion counts."""
-        predictions = self.scorer.predictions
-        assert isinstance(predictions, ClassPredictions)
-        return summarise_confusion(predictions).under(squared_mass(predictions))
+    def ends(self, statistic: Statistic[Any], value: ArrayLike) -> tuple[Floats, Floats, str]:
+        """A share's resampled interval is never narrower than Wilson's, which is as sure as its rows can be."""
+        if statistic.denominator is None:
+            return *self.resampled_ends(statistic, value), method_name(self.resampler)
+        summaries = self.scorer.summary(statistic.summariser), self._squared_summary(statistic.summariser)
+        lower, upper = self.wilson_ends(value, *map(statistic.denominator, summaries))
+        if not self.needs_replicates(statistic):
+            return lower, upper, WILSON
+        resampled = self.resampled_ends(statistic, value)
+        return np.minimum(lower, resampled[0]), np.maximum(upper, resampled[1]), method_name(self.resampler)
+
+    def _squared_summary(self, summariser: Summariser[Any]) -> Any:
+        if summariser not in self._squared:
+            predictions = self.scorer.predictions
+            self._squared[summariser] = summariser(predictions).under(squared_mass(predictions))
+        return self._squared[summariser]
 
     def interval(self, metric: Metric[Any], value: float) -> Bounds | None:
         predictions = self.scorer.predictions
         if not metric.has_interval:
             return None
-        if self.needs_replicates(metric):
-            lower, upper = self.resampled_ends(metric, value)
-            bounds = Bounds(float(lower), float(upper), method_name(self.resampler))
-        elif metric.denominator is not None:
-            weight = metric.denominator(self.scorer.summary(metric.summariser))
-            lower, upper = self.wilson_ends(value, weight, metric.denominator(self.squared_confusion))
-            bounds = Bounds(float(lower), float(upper), WILSON)
-        else:
+        if metric.area_average is not None and self.uses_formulas:
             assert isinstance(predictions, ClassPredictions)
-            assert metric.area_average is not None
             bounds = area_interval(predictions, metric.area_average, value, self.confidence)
-        return bounds.settled(value, metric.bounds)
+        else:
+            lower, upper, method = self.ends(metric, value)
+            bounds = Bounds(float(lower), float(upper), method)
+        return bounds.settled(value, metric.limits(predictions))
 
     def compare(self, other: "Estimator", metric: Metric[Any], difference: float) -> Difference:
         """This candidate less the other."""
-        return self._compare_by_formula(other, metric, difference) or bootstrap_difference(
-            self.replicates(metric) - other.replicates(metric), difference, self.resampler, self.confidence
-        )
 
-    def _compare_by_formula(self, other: "Estimator", metric: Metric[Any], difference: float) -> Difference | None:
+        def resampled() -> Difference:
+            differences = self.replicates(metric) - other.replicates(metric)
+            return bootstrap_difference(differences, difference, self.resampler, self.confidence)
+
         a, b = self.scorer.predictions, other.scorer.predictions
-        if not (self.uses_formulas and isinstance(a, ClassPredictions) and isinstance(b, ClassPredictions)):
-            return None
-        if metric.area_average is not None:
-            return compare_areas(a, b, metric.area_average, difference, self.confidence)
-        if metric.counts_right_rows and np.ptp(a.mass) == 0 and a.overlap == 1:
-            counted = np.equal if metric.direction == "maximize" else np.not_equal
-            return mcnemar(
-                counted(a.actual, np.asarray(a.predicted)), counted(b.actual, np.asarray(b.predicted)), self.confidence
-            )
-        return None
+        if self.uses_formulas and isinstance(a, ClassPredictions) and isinstance(b, ClassPredictions):
+            if metric.area_average is not None:
+                return compare_areas(a, b, metric.area_average, difference, self.confidence, resampled)
+            if metric.counts_right_rows and np.ptp(a.mass) == 0 and a.overlap == 1:
+                is_counted = metric.direction == "maximize"
+                hits = [(p.actual == p.predicted) == is_counted for p in (a, b)]
+                return mcnemar(hits[0], hits[1], self.confidence)
+        return resampled()
 
 
 def estimators_of(

@@ -24,4 +24,8 @@ def mcnemar(a_hits: Flags, b_hits: Flags, confidence: float) -> Difference:
     size = len(a_hits) + 2
     centre, discordant = (only_a - only_b) / size, (only_a + only_b + 2) / size
     reach = normal_reach(confidence) * float(np.sqrt((discordant - centre**2) / size))
-    return Difference(Bounds(centre - reach, centre + reach, "bonett_price"), "mcnemar_exact", only_a, p_value)
+    lower, upper = centre - reach, centre + reach
+    if p_value > 1 - confidence:
+        # The verdict goes by the interval, and must not claim a difference that the exact test does not find.
+        lower, upper = min(lower, 0), max(upper, 0)
+    return Difference(Bounds(lower, upper, "bonett_price"), "mcnemar_exact", only_a, p_value)

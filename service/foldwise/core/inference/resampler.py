@@ -135,7 +135,7 @@ class Resampler:
         shapes = self._units.shapes
         real = random_stream(self._seed, "intervals")
         made_up = random_stream(self._seed, "unseen rows", repeat=candidate)
-        n_kinds = 2 if np.nanmin(self.sizes) < PLENTY else 1
+        n_kinds = 1 if (self.sizes >= PLENTY).all() else 2
         widest = max(widest, len(shapes)) * n_kinds
         batch = max(BATCH_CELLS // widest, min(FEWEST_IN_BATCH, FEWEST_IN_BATCH * BATCH_CELLS // widest), 1)
         for start in range(0, self._resamples, batch):

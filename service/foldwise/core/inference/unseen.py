@@ -37,28 +37,31 @@ def add_unseen(p: Predictions, sizes: Floats, order: Ints) -> Extended:
 def _add_classes(p: ClassPredictions, sizes: Floats, order: Ints) -> Extended:
     """For each class, right rows and wrong ones: with two classes, Jeffreys' half a row in each cell."""
     classes = order_classes(p)
-    occurring = classes[p.support[classes] > 0]
-    decided = np.isin(classes, occurring) | (False if p.predicted is None else np.isin(classes, np.unique(p.predicted)))
-    rivals = classes[decided] if decided.sum() > 1 else classes
-    typical = {int(label): _spread_over(p, label, order[p.actual[order] == label]) for label in occurring}
+    occurs = p.support[classes] > 0
+    # Averages leave an absent class out. But it may be all that a sample of one class lacks, or the costly one.
+    imagined = classes if occurs.sum() == 1 or p.costs is not None else classes[occurs]
+    is_decided = False if p.predicted is None else np.bincount(p.predicted, minlength=p.n_classes)[classes] > 0
+    rivals = classes[np.isin(classes, imagined) | is_decided]
+    members = {label: order[p.actual[order] == label] if p.support[label] else order for label in imagined}
+    typical = {label: _spread_over(p, label, rows) for label, rows in members.items()}
 
-    templates, donors, predicted = [], [], []
-    for label in occurring:
+    made_up = []
+    for label in imagined:
         others = np.roll(rivals, -int(np.argmax(rivals == label)))[1:]
-        for turn, row in enumerate(typical[label]):
+        for turn in range(DONORS):
             for decision in (label, *others[turn % max(len(others), 1) :][:1]):
-                templates.append(row)
-                donors.append(typical.get(decision, typical[label])[turn])
-                predicted.append(decision)
-    extended = _append(p, np.array(templates))
+                made_up.append((label, decision, typical.get(decision, typical[label])[turn]))
+    actual, predicted, donors = np.array(made_up).T
+    extended = _append(p, donors)
+    extended.actual[len(p) :] = actual
     if extended.predicted is not None:
         extended.predicted[len(p) :] = predicted
-    for column in (extended.scores, extended.probabilities):
-        if column is not None:
-            column[len(p) :] = column[donors]
-    actual = p.actual[templates]
-    shares = np.full(len(templates), 1 / (DONORS * max(len(occurring), 2)))
-    return Extended(extended, shares, p.support[actual] / sizes[actual])
+    for amounts in extended.costs.amounts.values() if extended.costs else ():
+        means = {label: weighted_mean(amounts[rows], p.mass[rows]) for label, rows in members.items()}
+        amounts[len(p) :] = [means[label] for label in actual]
+    shares = np.full(len(actual), 1 / (DONORS * max(len(imagined), 2)))
+    masses = np.where(sizes > 0, p.support / sizes, p.support.sum() / np.nansum(sizes))
+    return Extended(extended, shares, masses[actual])
 
 
 def _spread_over(p: ClassPredictions, label: int, rows: Ints) -> Ints:

@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise.core.arrays import Flags, Floats, Ints, bin_sums, ratio, sum_of_others
 from foldwise.core.classes import ClassSet
-from foldwise.core.metrics.metric import SIGNED_UNIT, UNIT, Direction, Metric, Recipe, Tally, UndefinedError
+from foldwise.core.metrics.metric import SIGNED_UNIT, UNIT, Direction, Metric, Recipe, Statistic, Tally, UndefinedError
 from foldwise.core.predictions import ClassPredictions
 from foldwise.wording import quote
 
@@ -89,6 +89,16 @@ class ClassRate:
     def denominator(self, confusion: Confusion) -> Floats:
         return self.hits(confusion) + self.misses(confusion)
 
+    @cached_property
+    def statistic(self) -> Statistic[Confusion]:
+        return Statistic(
+            name=f"{self.name} by class",
+            summariser=summarise_confusion,
+            compute=self.by_class,
+            denominator=self.denominator,
+            is_proportion=self.is_proportion,
+        )
+
     def why_undefined(self, label: str) -> str:
         return f"{self.undefined_when.format(quote(label))}, so {self.formula} is 0/0."
 
@@ -167,7 +177,9 @@ _metric = partial(
     inputs=("predicted",),
     summariser=summarise_confusion,
 )
-_share_of_rows = partial(_metric, compute=_accuracy, denominator=lambda c: c.total, counts_right_rows=True)
+_share_of_rows = partial(
+    _metric, compute=_accuracy, denominator=lambda c: c.total, is_proportion=True, counts_right_rows=True
+)
 
 
 def _of_positive_class(rate: ClassRate) -> Metric[Confusion]:
@@ -180,7 +192,8 @@ def _of_positive_class(rate: ClassRate) -> Metric[Confusion]:
         why_undefined=lambda c: rate.why_undefined(c.classes.labels[_positive(c)]),
         is_offered=lambda predictions: predictions.classes.positive is not None,
         is_of_positive_class=True,
-        denominator=(lambda c: rate.denominator(c)[..., _positive(c)]) if rate.is_proportion else None,
+        denominator=lambda c: rate.denominator(c)[..., _positive(c)],
+        is_proportion=rate.is_proportion,
     )
 
 

@@ -47,6 +47,7 @@ METRICS = (
         formula="the sum over rows of weight × the cost of the row's cell",
         summariser=_summarise_incurred,
         compute=lambda loss: loss.total,
+        is_total=True,
     ),
     _metric(
         name="mean_cost",

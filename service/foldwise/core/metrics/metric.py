@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
 from foldwise.core.arrays import Floats, Ints, bin_sums, weighted_sum
-from foldwise.core.predictions import Task
+from foldwise.core.predictions import ClassPredictions, Predictions, Task
 
 Summary = TypeVar("Summary")
 Direction = Literal["minimize", "maximize"]
 AreaAverage = Literal["pairs", "classes", "support"]
+Limits = tuple[float | None, float | None]
 
 UNIT = (0.0, 1.0)
 SIGNED_UNIT = (-1.0, 1.0)
@@ -64,6 +65,9 @@ class Statistic(Generic[Summary]):
     compute: Callable[[Summary], Floats]
     # The best over all thresholds is too high on any sample, and a bootstrap sees only part of that.
     is_maximum: bool = False
+    # Of a share, the weight that it is a share of; and whether that is of rows, each a hit or a miss.
+    denominator: Callable[[Summary], Floats] | None = None
+    is_proportion: bool = False
 
 
 def _out_of_range(_: object) -> str:
@@ -78,7 +82,7 @@ def _always(_: object) -> bool:
 class Metric(Statistic[Summary]):
     task: Task
     direction: Direction | None
-    bounds: tuple[float | None, float | None]
+    bounds: Limits
     inputs: tuple[str, ...]
     formula: str
     why_undefined: Callable[[Summary], str] = _out_of_range
@@ -88,8 +92,10 @@ class Metric(Statistic[Summary]):
     left_out: Callable[[Summary], list[str]] | None = None
     # Whether the choice of the positive class changes it.
     is_of_positive_class: bool = False
-    # Of a proportion, the weight of the rows that it is a share of.
-    denominator: Callable[[Summary], Floats] | None = None
+    # Whether it grows with the number of rows.
+    is_total: bool = False
+    # Its bounds where there are two classes, if they are narrower.
+    bounds_of_two: Limits | None = None
     # Whether it is accuracy by another name, or its complement.
     counts_right_rows: bool = False
     # Of an area under ROC curves, how the classes' areas are averaged.
@@ -98,3 +104,7 @@ class Metric(Statistic[Summary]):
     has_interval: bool = True
     # Of a regression metric, the constant prediction that does best on given values and weights.
     best_constant: Callable[[Floats, Floats], float] | None = None
+
+    def limits(self, predictions: Predictions) -> Limits:
+        is_of_two = isinstance(predictions, ClassPredictions) and predictions.n_classes == 2
+        return self.bounds_of_two if is_of_two and self.bounds_of_two else self.bounds

@@ -103,6 +103,7 @@ METRICS = (
     _metric(
         name="brier",
         bounds=(0.0, 2.0),
+        bounds_of_two=UNIT,
         formula="two classes: the mean of (p - y)², at most 1; more: the mean of its sum over classes",
         summariser=summarise_loss(_brier_losses),
         compute=lambda loss: loss.mean,

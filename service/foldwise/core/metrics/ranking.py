@@ -130,5 +130,6 @@ METRICS = (
         name="recall_at_fpr",
         formula="the largest recall of a threshold whose false positive rate is at most max_fpr",
         compute=partial(_share_of_positives, result=kernels.RECALL_AT_FPR),
+        denominator=lambda r: r.swept[kernels.POSITIVES],
     ),
 )

@@ -70,8 +70,9 @@ def _max_error(p: NumberPredictions) -> Recipe[Floats]:
 
 
 def _relative_median(values: Floats, weights: Floats) -> float:
-    nonzero = values != 0
-    return weighted_median(values[nonzero], weights[nonzero] / np.abs(values[nonzero])) if nonzero.any() else 0
+    sizes = np.abs(values)
+    # With a zero among the values, no constant has a MAPE.
+    return weighted_median(values, weights * (sizes.min() / sizes)) if sizes.all() else 0
 
 
 def _middle_of_range(values: Floats, _: Floats) -> float:

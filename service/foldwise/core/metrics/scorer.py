@@ -30,7 +30,7 @@ class Scorer:
     @np.errstate(all="ignore")
     def summary(self, summariser: Summariser[Summary]) -> Summary:
         if not len(self.predictions):
-            raise UndefinedError("No row has any weight.")
+            raise UndefinedError("There is no row with any weight to score.")
         if summariser not in self._summaries:
             self._summaries[summariser] = summariser(self.predictions).under(self.predictions.mass)
         summary: Summary = self._summaries[summariser]
