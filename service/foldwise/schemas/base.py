@@ -50,7 +50,7 @@ class Request(Parameters):
 
 
 class Reply(BaseModel):
-    """Every field is always sent, and is required in the schema."""
+    """What the service sends. A field that does not apply is null, never absent."""
 
     model_config = ConfigDict(protected_namespaces=(), from_attributes=True)
 

@@ -49,6 +49,19 @@ class _Units:
     shapes: Floats
 
 
+@dataclass(frozen=True, eq=False)
+class _RecipeByUnit:
+    """Each tally as a matrix of bins × units, where each made-up row is a unit after the real ones."""
+
+    matrices: list[Any]
+    build: Callable[..., Any]
+    # The most numbers that one replicate needs at once.
+    width: int
+
+    def under(self, lanes: Floats, shape: tuple[int, ...]) -> Any:
+        return self.build(*((matrix @ lanes).T.reshape(*shape, -1) for matrix in self.matrices))
+
+
 class Resampler:
     """The candidates are predictions for the same rows, all of which have weight."""
 
@@ -71,20 +84,15 @@ class Resampler:
         if not statistics:
             return {}
         extended = add_unseen(self.candidates[candidate], self.sizes, self._order)
-        recipes = {
-            summariser: self._sum_by_unit(summariser(extended.predictions), extended)
-            for summariser in dict.fromkeys(statistic.summariser for statistic in statistics)
-        }
+        summarisers = dict.fromkeys(statistic.summariser for statistic in statistics)
+        recipes = {each: self._sum_by_unit(each(extended.predictions), extended) for each in summarisers}
         shares = extended.shares
         del extended
-        widest = max(matrix.shape[0] for matrices, _ in recipes.values() for matrix in matrices)
+        widest = max(recipe.width for recipe in recipes.values())
         values: dict[str, list[Floats]] = {statistic.name: [] for statistic in statistics}
         for multipliers in self._draw(candidate, shares, widest):
             lanes = np.ascontiguousarray(multipliers.reshape(-1, multipliers.shape[-1]).T)
-            summaries = {
-                summariser: build(*((matrix @ lanes).T.reshape(*multipliers.shape[:-1], -1) for matrix in matrices))
-                for summariser, (matrices, build) in recipes.items()
-            }
+            summaries = {each: recipe.under(lanes, multipliers.shape[:-1]) for each, recipe in recipes.items()}
             for statistic in statistics:
                 values[statistic.name].append(statistic.compute(summaries[statistic.summariser]))
         joined = {name: np.concatenate(batches, axis=1) for name, batches in values.items()}
@@ -110,8 +118,7 @@ class Resampler:
             units = random_stream(self._seed, "blocks").permutation(n_units)[units] % MOST_UNITS
         return _Units(units.astype(np.int32), np.full(min(n_units, MOST_UNITS), shape))
 
-    def _sum_by_unit(self, recipe: Recipe[Any], extended: Extended) -> tuple[list[Any], Callable[..., Any]]:
-        """Each tally as a matrix of bins × units, where each made-up row is a unit after the real ones."""
+    def _sum_by_unit(self, recipe: Recipe[Any], extended: Extended) -> _RecipeByUnit:
         n_real, n_units = len(self._units.shapes), len(self._units.shapes) + len(extended.shares)
         units = np.concatenate([self._units.of_rows, np.arange(n_real, n_units, dtype=np.int32)])
         masses = np.concatenate([extended.predictions.weights[: -len(extended.masses)], extended.masses])
@@ -124,7 +131,8 @@ class Resampler:
             else:
                 places = tally.bins.astype(np.int32), units
                 matrices.append(sparse.csr_array((amounts, places), (tally.size, n_units)))
-        return matrices, recipe.build
+        width = max(recipe.summary_size, *(tally.size for tally in recipe.tallies))
+        return _RecipeByUnit(matrices, recipe.build, width)
 
     def _draw(self, candidate: int, shares: Floats, widest: int) -> Iterator[Floats]:
         """Multipliers, as [without and] with the made-up rows × replicates × units.

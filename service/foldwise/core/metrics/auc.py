@@ -45,7 +45,7 @@ def summarise_duels(predictions: ClassPredictions) -> Recipe[Duels]:
         return Duels(labels, wins * (1 - np.eye(k)), bin_sums(actual, mass, k))
 
     # Each class orders the rows in its own way, so nothing less than each row's weight will do.
-    return Recipe([Tally(bins=np.arange(len(actual)), size=len(actual))], build)
+    return Recipe([Tally(bins=np.arange(len(actual)), size=len(actual))], build, summary_size=k * k)
 
 
 def _two_class_duels(predictions: ClassPredictions) -> Recipe[Duels]:

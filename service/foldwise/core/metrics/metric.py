@@ -43,10 +43,11 @@ class Tally:
 
 @dataclass(frozen=True, eq=False)
 class Recipe(Generic[Summary]):
-    """`build` takes the sums of each tally."""
+    """`build` takes the sums of each tally. `summary_size` is given where it is larger than they are."""
 
     tallies: Sequence[Tally]
     build: Callable[..., Summary]
+    summary_size: int = 0
 
     def under(self, mass: Floats) -> Summary:
         return self.build(*(tally.under(mass) for tally in self.tallies))
