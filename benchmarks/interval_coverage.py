@@ -1,6 +1,6 @@
 """How often the 95% intervals hold the truth, and how often the tests cry wolf.
 
-    .venv/bin/python -m benchmarks.interval_coverage [--samples 300] [--only TEXT] [--by-metric]
+    .venv/bin/python -m benchmarks.interval_coverage [--samples 300] [--only TEXT] [--metrics NAME ...] [--by-metric]
 
 Each sample has two candidates that are equally good by construction. The truth is scikit-learn's value on
 two million rows of the same population. Prints the tables of docs/intervals.md.
@@ -27,10 +27,10 @@ CONFIDENCE = 0.95
 FAMILIES = {"hanley_mcneil": "delong", "delong+hanley_mcneil": "delong", "cluster_bootstrap": "bootstrap"}
 
 
-def simulate(scenario, samples):
+def simulate(scenario, samples, names):
     """By (what, method, metric): whether each interval held the truth, or each test raised an alarm."""
     threadpool_limits(1)
-    truth = scenario.truth()
+    truth = {name: value for name, value in scenario.truth().items() if not names or name in names}
     metrics = [CATALOGUE[name] for name in truth if name in CATALOGUE]
     found = defaultdict(list)
     for seed in range(samples):
@@ -106,11 +106,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=300)
     parser.add_argument("--only", default="", help="run the scenarios whose name has this text")
+    parser.add_argument("--metrics", nargs="+", help="simulate these alone")
     parser.add_argument("--by-metric", action="store_true", help="also list each metric that falls short")
     arguments = parser.parse_args()
     scenarios = [scenario for scenario in SCENARIOS if arguments.only in str(scenario)]
     with ProcessPoolExecutor() as pool:
-        rates = pool.map(partial(simulate, samples=arguments.samples), scenarios)
+        rates = pool.map(partial(simulate, samples=arguments.samples, names=arguments.metrics), scenarios)
         results = list(zip(scenarios, rates, strict=True))
 
     error = 100 * math.sqrt(0.95 * 0.05 / arguments.samples)
@@ -118,7 +119,7 @@ def main():
     print_table(results, "covers", ["wilson", "delong", "bootstrap", "band", "difference"], min)
     print_table(results, "alarms", ["mcnemar_exact", "delong", "paired_bootstrap"], max)
     print("| rows | coverage | false alarms |\n|---|---|---|")
-    for n_rows in (50, 200, 2000):
+    for n_rows in () if arguments.only else (50, 200, 2000):
         covers, alarms = simulate_folds(n_rows, arguments.samples)
         print(f"| {n_rows:,} | {100 * covers:.1f} | {100 * alarms:.1f} |")
     for scenario, rates in results if arguments.by_metric else ():

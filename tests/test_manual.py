@@ -1,6 +1,7 @@
 """The manual's commands work, and the benchmarks still run."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -32,5 +33,5 @@ def test_a_request_in_the_manual_succeeds(api, path, body):
 )
 def test_a_benchmark_runs_at_a_tiny_size(arguments, expected):
     command = [sys.executable, "-m", f"benchmarks.{arguments[0]}", *arguments[1:]]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(ROOT)}, capture_output=True, text=True)
     assert expected in done.stdout, done.stderr

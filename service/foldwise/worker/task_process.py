@@ -44,8 +44,12 @@ class TaskProcess:
 
     @property
     def is_alive(self) -> bool:
-        """Of an idle process, whose pipe has nothing to read unless it was closed."""
-        return not self._connection.closed and not self._connection.poll()
+        """Of an idle process. A killed one's pipe stays open until its last thread is gone, so both are asked."""
+        try:
+            is_running = self._handle.status() != psutil.STATUS_ZOMBIE
+        except psutil.Error:
+            return False
+        return is_running and not self._connection.closed and not self._connection.poll()
 
     def run(self, message: bytes) -> bytes:
         try:
