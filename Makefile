@@ -23,7 +23,8 @@ format: .venv/dev.stamp
 openapi: .venv/runtime.stamp
 	$(BIN)/foldwise openapi > openapi/openapi.json
 
-lock: .venv/dev.stamp  ## pin what pyproject.toml asks for; ARGS=--upgrade moves the pins
+lock: | $(BIN)/pip  ## pin what pyproject.toml asks for; ARGS=--upgrade moves the pins
+	test -x $(BIN)/uv || $(BIN)/pip install --quiet uv
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file requirements.lock $(ARGS)
 
@@ -32,7 +33,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/runtime.stamp: pyproject.toml requirements.lock | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable .
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[boosting]'
 	touch $@
 
 .venv/dev.stamp: pyproject.toml requirements.lock | $(BIN)/pip

@@ -13,8 +13,8 @@ from foldwise.errors import StartupError
 from foldwise.settings import Settings
 from foldwise.store import database as database_module
 from foldwise.store.database import Database, database_url
+from foldwise.store.schema import metadata
 from foldwise.store.store import Store
-from foldwise.store.tables import metadata
 
 OPEN_WHEN_TOLD = """
 import sys

@@ -8,7 +8,7 @@ from fastapi_offline import FastAPIOffline
 import foldwise
 from foldwise.api.errors import install_error_handlers
 from foldwise.api.openapi import build_document
-from foldwise.api.routes import datasets, health, models, runs, scores
+from foldwise.api.routes import datasets, derived, health, models, runs, scores, studies
 from foldwise.services.built_ins import open_project
 from foldwise.services.endings import Endings
 from foldwise.services.scores import warm_up
@@ -28,7 +28,7 @@ def describe_app() -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
-    for resource in (scores, datasets, runs, models, health):
+    for resource in (scores, datasets, derived, runs, models, studies, health):
         app.include_router(resource.router)
     install_error_handlers(app)
     app.openapi = partial(build_document, app)  # type: ignore[method-assign]

@@ -43,6 +43,8 @@ class Batch:
 
     tasks: Sequence[Task]
     tasks_after: int = 0
+    # Results that callers may read before the run ends, and after a cancel; None keeps the last.
+    so_far: Reply | None = None
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ class Store:
     changes: Changes
     # Where uploads wait to be read: on the data's disk, since the system's temporary folder may be memory.
     scratch: Path
+    settings: Settings
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
@@ -46,7 +47,7 @@ class Store:
         except DBAPIError as error:
             message = f"Cannot use the database {url}: {error.orig} Start it, or correct FOLDWISE_DATABASE_URL."
             raise StartupError(message) from None
-        return cls(database, Blobs(folder / "blobs"), Changes(database), folder / "scratch")
+        return cls(database, Blobs(folder / "blobs"), Changes(database), folder / "scratch", settings)
 
     def close(self) -> None:
         self.changes.close()

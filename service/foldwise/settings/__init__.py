@@ -1,0 +1,9 @@
+"""Settings, read from `FOLDWISE_*` variables."""
+
+from foldwise.settings.access import AccessSettings
+from foldwise.settings.reading import ReadingSettings
+from foldwise.settings.work import WorkSettings
+
+
+class Settings(AccessSettings, ReadingSettings, WorkSettings):
+    pass
