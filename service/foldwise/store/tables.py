@@ -156,6 +156,17 @@ checkpoints = Table(
     PrimaryKeyConstraint("run_id", "task"),
 )
 
+results_so_far = Table(
+    "results_so_far",
+    metadata,
+    _project(),
+    _run(),
+    # Which of the run's batches gave it.
+    Column("batch", Integer, nullable=False),
+    Column("content", Document, nullable=False),
+    PrimaryKeyConstraint("run_id"),
+)
+
 idempotency_keys = Table(
     "idempotency_keys",
     metadata,

@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 import structlog
-from sqlalchemy.exc import InterfaceError, InternalError, OperationalError, TimeoutError
+from sqlalchemy.exc import InterfaceError, InternalError, OperationalError, StatementError, TimeoutError
 
 from foldwise.runs.protocol import Batch, Outcome, RunContext, RunKind
 from foldwise.schemas.problem_details import ProblemDetails
@@ -20,7 +20,7 @@ from foldwise.store.queue import Claim, LeaseLostError
 from foldwise.store.store import Store, new_id, now
 from foldwise.worker import failures
 from foldwise.worker.executor import Executor, ProcessLostError, RunFailedError
-from foldwise.worker.journal import Journal
+from foldwise.worker.journal import Journal, SoFar
 
 MAX_RETRIES = 3
 CHECKPOINT_SECONDS = 1.0
@@ -45,7 +45,8 @@ class Attempt:
         self._events: SimpleQueue[Future[bytes] | Exception] = SimpleQueue()
         self._restored: dict[int, bytes] = {}
         self._unsaved: dict[int, bytes] = {}
-        self._n_tasks = 0
+        self._unsaved_so_far: SoFar | None = None
+        self._n_tasks = self._n_batches = 0
         self._progress = Progress(done=0, total=0)
         self._saved_progress = self._progress.model_copy()
         self._started = time.monotonic()
@@ -83,6 +84,10 @@ class Attempt:
             raise
         except Exception as error:
             problem = error.problem if isinstance(error, RunFailedError) else failures.describe_exception(error)
+            # They would go with the run's end anyway.
+            self._unsaved.clear()
+            with suppress(ValueError, StatementError):
+                self._save()
             self._journal.fail(problem)
             self._log.info("the run failed", code=problem.code)
 
@@ -115,7 +120,9 @@ class Attempt:
 
     def _execute(self, batch: Batch) -> list[Any]:
         numbers = range(self._n_tasks, self._n_tasks + len(batch.tasks))
-        self._n_tasks = numbers.stop
+        self._n_tasks, self._n_batches = numbers.stop, self._n_batches + 1
+        if batch.so_far is not None:
+            self._unsaved_so_far = SoFar(self._n_batches, batch.so_far)
         results = {number: self._restored.pop(number) for number in numbers if number in self._restored}
         self._progress = Progress(done=numbers.start + len(results), total=numbers.stop + batch.tasks_after)
         inputs = StoredInputs(self._store.blobs, self.claim.project_id)
@@ -146,7 +153,7 @@ class Attempt:
         raise RunFailedError(failures.timed_out(self._timeout))
 
     def _save(self) -> None:
-        if self._unsaved or self._progress != self._saved_progress:
-            self._journal.save(self._unsaved, self._progress)
-            self._unsaved, self._saved_progress = {}, self._progress.model_copy()
+        if self._unsaved or self._unsaved_so_far or self._progress != self._saved_progress:
+            self._journal.save(self._unsaved, self._progress, self._unsaved_so_far)
+            self._unsaved, self._unsaved_so_far, self._saved_progress = {}, None, self._progress.model_copy()
         self._next_save = time.monotonic() + CHECKPOINT_SECONDS

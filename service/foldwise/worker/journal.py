@@ -5,17 +5,17 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
 import foldwise
 from foldwise.runs.protocol import Outcome
-from foldwise.schemas.base import Warning
+from foldwise.schemas.base import Reply, Warning
 from foldwise.schemas.problem_details import ProblemDetails
 from foldwise.schemas.runs import Progress
 from foldwise.scoring.notices import as_warnings
-from foldwise.store import checkpoints, models, queue, runs
+from foldwise.store import checkpoints, models, queue, runs, so_far
 from foldwise.store.blobs import model_key, run_key
 from foldwise.store.checkpoints import Checkpoint
 from foldwise.store.queue import Claim, LeaseLostError
@@ -31,6 +31,11 @@ def code_version() -> str:
     for source in sorted(Path(foldwise.__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
     return f"{foldwise.__version__}+{digest.hexdigest()[:16]}"
+
+
+class SoFar(NamedTuple):
+    batch: int
+    reply: Reply
 
 
 class Journal:
@@ -52,7 +57,8 @@ class Journal:
         self._commit(lambda connection: queue.write(connection, self._claim, progress_done=0), clears=True)
         return {}
 
-    def save(self, results: Mapping[int, bytes], progress: Progress) -> None:
+    def save(self, results: Mapping[int, bytes], progress: Progress, found: SoFar | None = None) -> None:
+        content = found.reply.model_dump(mode="json") if found else {}
         large = {task: self._key(f"task{task}") for task, result in results.items() if len(result) > LARGEST_IN_ROW}
         new = [
             Checkpoint(task, code_version(), None if task in large else result, large.get(task))
@@ -64,6 +70,8 @@ class Journal:
             queue.write(connection, self._claim, **_progress_columns(progress), **advanced)
             if new:
                 checkpoints.add(connection, self._claim, new)
+            if found:
+                so_far.put(connection, self._claim, found.batch, content)
 
         self._commit(write, {key: results[task] for task, key in large.items()})
         if new:
@@ -86,6 +94,7 @@ class Journal:
 
         def write(connection: Connection) -> None:
             queue.end(connection, claim, "succeeded", **columns, **_progress_columns(progress))
+            so_far.remove(connection, claim.run_id)
             if model:
                 models.add(connection, claim.project_id, model.description)
                 runs.link(connection, claim.project_id, claim.run_id, "model", [model.description.id])
