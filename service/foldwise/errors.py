@@ -29,6 +29,26 @@ class ConflictError(FoldwiseError):
     """The resource is in a state that forbids the request."""
 
 
+class TooLargeError(FoldwiseError):
+    """The request's body is over a limit."""
+
+
+class TooManyError(FoldwiseError):
+    """The project has used up its share for now."""
+
+
+class StorageFullError(FoldwiseError):
+    """There is no room to store anything."""
+
+
+class UnauthorizedError(FoldwiseError):
+    """The request has no valid key."""
+
+
+class ForbiddenError(FoldwiseError):
+    """The request comes from a place that is not served."""
+
+
 class StartupError(Exception):
     """The program cannot start with these settings or this store."""
 

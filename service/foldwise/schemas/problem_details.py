@@ -5,10 +5,29 @@ from typing import Self
 
 from pydantic import Field
 
-from foldwise.errors import ConflictError, FoldwiseError, InvalidInputError, NotFoundError
+from foldwise.errors import (
+    ConflictError,
+    FoldwiseError,
+    ForbiddenError,
+    InvalidInputError,
+    NotFoundError,
+    StorageFullError,
+    TooLargeError,
+    TooManyError,
+    UnauthorizedError,
+)
 from foldwise.schemas.base import Reply
 
-_STATUS_OF = {InvalidInputError: 422, NotFoundError: 404, ConflictError: 409}
+_STATUS_OF = {
+    UnauthorizedError: 401,
+    ForbiddenError: 403,
+    NotFoundError: 404,
+    ConflictError: 409,
+    TooLargeError: 413,
+    InvalidInputError: 422,
+    TooManyError: 429,
+    StorageFullError: 507,
+}
 
 
 class FieldError(Reply):
@@ -32,5 +51,5 @@ class ProblemDetails(Reply):
     @classmethod
     def of_error(cls, error: FoldwiseError) -> Self:
         errors = [FieldError(location=error.location or "body", message=error.message)]
-        status = _STATUS_OF.get(type(error), 500)
+        status = next((status for kind, status in _STATUS_OF.items() if isinstance(error, kind)), 500)
         return cls.of(status, error.code, error.message, errors if error.location or status == 422 else [])

@@ -23,7 +23,12 @@ class RunRequest(ReportOptions, Classes):
     weight: str | None = Field(default=None, description="A column of relative weights.")
     name: Name | None = None
     tags: list[Name] = Field(default=[], max_length=50)
-    timeout_seconds: Annotated[float, Field(gt=0, le=1e9)] | None = None
+    timeout_seconds: Annotated[float, Field(gt=0, le=1e9)] | None = Field(
+        default=None, description="The run fails after this long. By default, the longest that the service allows."
+    )
+    webhook_url: Annotated[str, Field(min_length=1, max_length=2000)] | None = Field(
+        default=None, description="Gets a POST when the run ends. Its host must be one that the operator allows."
+    )
 
     @property
     def dataset_id(self) -> str:
