@@ -1,0 +1,25 @@
+"""Points drawn at random, without replacement."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from foldwise.core.search.protocol import Goal, Search, Trial
+from foldwise.core.search.space import Space
+from foldwise.core.seeds import random_stream
+
+
+@dataclass(frozen=True)
+class RandomSearch(Search):
+    trials: int
+
+    def most_trials(self, space: Space) -> int:
+        return space.at_most(self.trials)
+
+    def propose(self, goal: Goal, trials: Sequence[Trial], count: int) -> list[Trial]:
+        taken, proposed = {trial.point for trial in trials}, []
+        for number in range(len(trials), len(trials) + count):
+            # A stream for each trial, so that the size of the batches changes nothing.
+            point = goal.space.draw(random_stream(goal.seed, "random search", replicate=number), taken)
+            taken.add(point)
+            proposed.append(Trial(point))
+        return proposed
