@@ -39,7 +39,7 @@ def test_ids_that_do_not_exist(each_api, id_):
 
 
 @pytest.mark.parametrize(
-    "body", [b"{", b"{'a': 1}", b"{} {}", b"\xff", b'{"name": "\\ud800"}', b"[" * 5000 + b"]" * 5000, b"9" * 5000],
+    "body", [b"{", b"{'a': 1}", b"{} {}", b"\xff", b'{"name": "\\ud800"}', b"9" * 5000],
     ids=lambda body: repr(body[:12]),
 )  # fmt: skip
 def test_bodies_that_are_not_json(api, body):

@@ -7,10 +7,14 @@ from fastapi_offline import FastAPIOffline
 
 import foldwise
 from foldwise.api.errors import install_error_handlers
+from foldwise.api.gate import DOCS_ASSETS, Gate, Gated
+from foldwise.api.hosts import KeylessRules
+from foldwise.api.observing import Observed
 from foldwise.api.openapi import build_document
 from foldwise.api.routes import datasets, derived, health, models, runs, scores, studies
-from foldwise.services.built_ins import open_project
-from foldwise.services.endings import Endings
+from foldwise.api.telemetry import Telemetry
+from foldwise.services.keyring import Keyring
+from foldwise.services.run_watch import RunWatch
 from foldwise.services.scores import warm_up
 from foldwise.store.store import Store
 
@@ -22,6 +26,7 @@ def describe_app() -> FastAPI:
         summary="How good is this model, how sure are we, and is it better than that one?",
         version=foldwise.__version__,
         redoc_url=None,
+        static_url=DOCS_ASSETS,
         # A redirect has no body, so a trailing slash would look like an empty answer.
         redirect_slashes=False,
         # Swagger UI would otherwise send the document's address to an outside validator.
@@ -35,9 +40,12 @@ def describe_app() -> FastAPI:
     return app
 
 
-def create_app(store: Store, endings: Endings) -> FastAPI:
+def create_app(store: Store, watch: RunWatch, rules: KeylessRules) -> FastAPI:
     app = describe_app()
-    app.state.project = open_project(store)
-    app.state.endings = endings
+    app.state.settings, app.state.watch = store.settings, watch
+    app.state.gate, app.state.telemetry = Gate(Keyring(store), rules), Telemetry(store)
+    # The last one added is the first that a request meets.
+    app.add_middleware(Gated, app.state.gate)
+    app.add_middleware(Observed, app.state.telemetry)
     warm_up()
     return app

@@ -1,22 +1,26 @@
 """What routes take from the application and from headers."""
 
-import asyncio
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Header, Request
 
-from foldwise.services.endings import Endings
+from foldwise.services.call_limits import CallLimits
 from foldwise.services.project import Project
+from foldwise.services.run_watch import RunWatch
 
 LONGEST_WAIT_SECONDS = 60
 
 
 async def current_project(request: Request) -> Project:
-    project: Project = request.app.state.project
+    project: Project = request.state.project
     return project
+
+
+async def call_limits(request: Request) -> CallLimits:
+    settings = request.app.state.settings
+    return CallLimits(settings.max_call_values, settings.max_call_resampling)
 
 
 @dataclass(frozen=True)
@@ -24,14 +28,7 @@ class Patience:
     """How long the caller will wait for a run to end."""
 
     seconds: float | None
-    endings: Endings
-
-    async def wait_for(self, run_id: str) -> None:
-        if not self.seconds:
-            return
-        loop, ended = asyncio.get_running_loop(), asyncio.Event()
-        with self.endings.awaiting(run_id, lambda: loop.call_soon_threadsafe(ended.set)), suppress(TimeoutError):
-            await asyncio.wait_for(ended.wait(), self.seconds)
+    watch: RunWatch
 
 
 async def caller_patience(
@@ -43,10 +40,11 @@ async def caller_patience(
     # RFC 7240: a preference that is not understood is ignored.
     preferences = ",".join(request.headers.getlist("Prefer")) if prefer else ""
     asked = re.search(r'(?:^|[,;])\s*wait\s*=\s*"?([0-9]+(?:\.[0-9]+)?)', preferences, re.IGNORECASE)
-    return Patience(min(float(asked[1]), LONGEST_WAIT_SECONDS) if asked else None, request.app.state.endings)
+    return Patience(min(float(asked[1]), LONGEST_WAIT_SECONDS) if asked else None, request.app.state.watch)
 
 
 CurrentProject = Annotated[Project, Depends(current_project)]
+Limits = Annotated[CallLimits, Depends(call_limits)]
 CallerPatience = Annotated[Patience, Depends(caller_patience)]
 IdempotencyKey = Annotated[
     str | None,

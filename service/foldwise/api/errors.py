@@ -1,6 +1,7 @@
 """Every error as problem details."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -8,24 +9,28 @@ from typing import Any
 import structlog
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from sqlalchemy.exc import InterfaceError, OperationalError, TimeoutError
+from sqlalchemy.exc import InterfaceError, InternalError, OperationalError, TimeoutError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import compile_path
 
 from foldwise.errors import FoldwiseError
 from foldwise.schemas.problem_details import FieldError, ProblemDetails
-from foldwise.store.blobs import BlobStoreError
 from foldwise.wording import quote, suggest
 
 MEDIA_TYPE = "application/problem+json"
 MOST_ERRORS = 20
+DATABASE_TROUBLE = (OperationalError, InterfaceError, InternalError, TimeoutError)
+
+_HEADERS_OF = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "1"}}
+# The system's words, which the blob store and PostgreSQL pass on without a number, and then SQLite's.
+_NO_ROOM = re.compile("no space left on device|quota exceeded|file too large|database or disk is full", re.IGNORECASE)
 
 log = structlog.get_logger()
 
 
 class ProblemError(HTTPException):
-    """For the HTTP layer's own refusals. FastAPI lets only this kind of exception out of reading a body."""
+    """For the HTTP layer's own refusals."""
 
     def __init__(self, status: int, code: str, detail: str) -> None:
         super().__init__(status)
@@ -33,10 +38,6 @@ class ProblemError(HTTPException):
 
 
 def install_error_handlers(app: FastAPI) -> None:
-    @app.exception_handler(FoldwiseError)
-    async def refused(_: Request, error: FoldwiseError) -> Response:
-        return _respond(ProblemDetails.of_error(error))
-
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Response:
         found = error.errors()[:MOST_ERRORS]
@@ -61,31 +62,39 @@ def install_error_handlers(app: FastAPI) -> None:
             headers["Allow"] = ", ".join(methods)
         return _respond(ProblemDetails.of(status, status.name.lower(), detail), headers)
 
-    @app.exception_handler(ClientDisconnect)
-    async def abandoned(_: Request, __: Exception) -> Response:
-        return _respond(ProblemDetails.of(400, "bad_request", "The body ended early. Send it again."))
 
-    @app.exception_handler(OperationalError)
-    @app.exception_handler(InterfaceError)
-    @app.exception_handler(TimeoutError)
-    async def unavailable(_: Request, error: Exception) -> Response:
-        log.warning("the database failed", error=str(getattr(error, "orig", error)))
-        detail = "The database cannot be used at the moment. Try again, with the same `Idempotency-Key` if any."
-        return _respond(ProblemDetails.of(503, "database_unavailable", detail), {"Retry-After": "1"})
+def answer(error: Exception) -> Response:
+    """For what no handler took, be it from a route or from before there was one."""
+    if isinstance(error, FoldwiseError):
+        problem = ProblemDetails.of_error(error)
+    elif isinstance(error, ClientDisconnect):
+        problem = ProblemDetails.of(400, "bad_request", "The body ended early. Send it again.")
+    elif isinstance(error, (*DATABASE_TROUBLE, OSError)):
+        cause = str(getattr(error, "orig", error))
+        log.warning("the store failed", error=cause)
+        problem = _describe_trouble(error, cause)
+    else:
+        log.error("a request failed", exc_info=error)
+        detail = (
+            f"Foldwise met a fault of its own ({type(error).__name__}). Its log has the details, under this "
+            "reply's `X-Request-ID`; report them."
+        )
+        problem = ProblemDetails.of(500, "internal_error", detail)
+    return _respond(problem)
 
-    @app.exception_handler(BlobStoreError)
-    async def unstorable(_: Request, error: Exception) -> Response:
-        log.warning("the blob store failed", error=str(error))
-        detail = "The service cannot use its files at the moment; its disk may be full. Its log has the cause."
-        return _respond(ProblemDetails.of(503, "store_unavailable", detail))
 
-    @app.exception_handler(Exception)
-    async def broken(_: Request, error: Exception) -> Response:
-        detail = f"Foldwise met a fault of its own ({type(error).__name__}). Its log has the details; report them."
-        return _respond(ProblemDetails.of(500, "internal_error", detail))
+def _describe_trouble(error: Exception, cause: str) -> ProblemDetails:
+    advice = "Try again, with the same `Idempotency-Key` if any."
+    if _NO_ROOM.search(cause):
+        return ProblemDetails.of(507, "storage_full", f"The service's disk is full; deleting makes room. {advice}")
+    if isinstance(error, OSError):
+        detail = f"The service cannot use its files at the moment. Its log has the cause. {advice}"
+        return ProblemDetails.of(503, "store_unavailable", detail)
+    return ProblemDetails.of(503, "database_unavailable", f"The database cannot be used at the moment. {advice}")
 
 
 def _respond(problem: ProblemDetails, headers: Mapping[str, str] | None = None) -> Response:
+    headers = {**_HEADERS_OF.get(problem.status, {}), **(headers or {})}
     return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
 
 

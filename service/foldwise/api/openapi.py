@@ -6,10 +6,16 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
 from foldwise.api.errors import MEDIA_TYPE
+from foldwise.api.gate import is_public
 
 _PROBLEM = {
     "description": "Problem details (RFC 9457), with a stable `code`.",
     "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/ProblemDetails"}}},
+}
+_BEARER = {
+    "type": "http",
+    "scheme": "bearer",
+    "description": "From `foldwise keys create --project NAME`. Until the first is made, none is needed.",
 }
 
 
@@ -22,10 +28,14 @@ def build_document(app: FastAPI) -> dict[str, Any]:
             routes=app.routes,
             separate_input_output_schemas=False,
         )
-        for operations in document["paths"].values():
+        for path, operations in document["paths"].items():
             for operation in operations.values():
                 operation["responses"].pop("422", None)
                 operation["responses"] |= {"4XX": _PROBLEM, "5XX": _PROBLEM}
+                if is_public(path):
+                    operation["security"] = []
+        document["components"]["securitySchemes"] = {"apiKey": _BEARER}
+        document["security"] = [{"apiKey": []}]
         for unused in ("HTTPValidationError", "ValidationError"):
             document["components"]["schemas"].pop(unused, None)
         _mark_doubles(document)

@@ -8,20 +8,19 @@ from fastapi import APIRouter, Request, Response
 from fastapi.params import Form
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
-from pydantic_core import from_json
 
+from foldwise.api import json_bodies
 from foldwise.api.errors import ProblemError
 from foldwise.errors import InvalidInputError
 from foldwise.wording import quote, suggest
 
 
 class StrictRequest(Request):
-    async def json(self) -> Any:
-        # Faster than the standard parser, and it refuses half a surrogate pair, which nothing could store.
-        try:
-            return from_json((await self.body()).removeprefix(b"\xef\xbb\xbf"), cache_strings="keys")
-        except ValueError as error:
-            raise ProblemError(400, "invalid_json", f"The body is not valid JSON: {error}. Correct it.") from None
+    async def load_json(self) -> None:
+        """Ahead of FastAPI, which would make a bare 400 of any refusal. It then finds these two in place."""
+        self._body = await json_bodies.read_body(self)
+        if self._body:
+            self._json = json_bodies.parse(self._body)
 
 
 class StrictRoute(APIRoute):
@@ -41,6 +40,7 @@ class StrictRoute(APIRoute):
                     return await handle(request)
             if body:
                 _require_media_type(request, "application/json", "JSON")
+                await request.load_json()
             return await handle(request)
 
         return handle_strictly

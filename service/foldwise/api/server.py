@@ -8,8 +8,9 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from foldwise.api.app import create_app
 from foldwise.api.errors import MEDIA_TYPE
+from foldwise.api.hosts import KeylessRules
 from foldwise.schemas.problem_details import ProblemDetails
-from foldwise.services.endings import Endings
+from foldwise.services.run_watch import RunWatch
 from foldwise.store.store import Store
 
 GRACE_SECONDS = 10
@@ -26,19 +27,27 @@ class _Http(HttpToolsProtocol):
 
 
 class Server(uvicorn.Server):
-    def __init__(self, store: Store, host: str, port: int, stop: threading.Event) -> None:
-        self._endings, self._stop = Endings(store), stop
-        app = create_app(store, self._endings)
-        # Longer than clients keep an idle connection, so it is they who close it and no request is cut off.
-        super().__init__(
-            uvicorn.Config(app, host, port, http=_Http, timeout_graceful_shutdown=GRACE_SECONDS, timeout_keep_alive=75)
+    def __init__(self, store: Store, host: str, port: int, rules: KeylessRules, stop: threading.Event) -> None:
+        self._watch, self._stop = RunWatch(store), stop
+        config = uvicorn.Config(
+            create_app(store, self._watch, rules),
+            host,
+            port,
+            http=_Http,
+            ws="none",
+            log_config=None,
+            access_log=False,
+            timeout_graceful_shutdown=GRACE_SECONDS,
+            # Longer than clients keep an idle connection, so it is they who close it and no request is cut off.
+            timeout_keep_alive=75,
         )
+        super().__init__(config)
 
     async def on_tick(self, counter: int) -> bool:
         # `stop` holds a signal that came before uvicorn had installed its own handlers.
         return await super().on_tick(counter) or self._stop.is_set()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        # Requests that are waiting for a run answer 202 now, rather than hold up the shutdown.
-        self._endings.close()
+        # Requests that are waiting for a run answer now and streams end, rather than hold up the shutdown.
+        self._watch.close()
         await super().shutdown(sockets)

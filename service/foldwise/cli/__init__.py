@@ -6,8 +6,10 @@ from typing import Annotated
 import typer
 
 from foldwise import __version__
+from foldwise.cli import keys
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(keys.app, name="keys")
 
 _WORKERS_HELP = "Task processes, which all runs share. By default, one a core."
 
@@ -30,11 +32,14 @@ def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
     workers: Annotated[int | None, typer.Option(min=0, help=f"{_WORKERS_HELP} 0 runs the API alone.")] = None,
+    allow_unauthenticated: Annotated[
+        bool, typer.Option("--allow-unauthenticated", help="Serve other machines though no API key has been made.")
+    ] = False,
 ) -> None:
     """Migrate the database, then run the API and a worker."""
     from foldwise.cli.serving import run_service
 
-    run_service(host, port, workers)
+    run_service(host, port, workers, allow_unauthenticated)
 
 
 @app.command()

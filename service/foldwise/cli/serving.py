@@ -1,69 +1,75 @@
-"""Runs the API and the worker until a signal stops them."""
+"""Runs the API and the worker until a signal stops them. Each is imported only if it is to run."""
 
+import gc
 import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import structlog
-import typer
-from pydantic import ValidationError
 
-from foldwise.api.server import Server
+from foldwise.api.hosts import KeylessRules, is_loopback
+from foldwise.cli.opening import opened_store
 from foldwise.errors import StartupError
-from foldwise.logs import configure_logs
-from foldwise.settings import Settings
+from foldwise.services.keys import any_key_made
 from foldwise.store.store import Store
-from foldwise.wording import suggest
-from foldwise.worker.worker import running_worker
 
 log = structlog.get_logger()
 
 
-def run_service(host: str, port: int, processes: int | None) -> None:
-    with _opened() as (settings, store, stop):
-        server = Server(store, host, port, stop)
-        if host not in ("127.0.0.1", "::1", "localhost"):
-            log.warning(f"There is no authentication: whoever can reach {host} can read and delete everything.")
-        with nullcontext() if processes == 0 else running_worker(store, settings, processes or _cores()):
+def run_service(host: str, port: int, processes: int | None, allow_unauthenticated: bool) -> None:
+    stop = _stop_on_signals()
+    with opened_store() as store:
+        if not (is_loopback(host) or any_key_made(store)):
+            _check_exposure(host, allow_unauthenticated)
+        with _loading():
+            from foldwise.api.server import Server
+
+            server = Server(store, host, port, KeylessRules(allow_unauthenticated, store.settings.allowed_hosts), stop)
+        with nullcontext() if processes == 0 else _worker(store, processes):
             server.run()
 
 
 def run_worker(processes: int | None) -> None:
-    with _opened() as (settings, store, stop), running_worker(store, settings, processes or _cores()):
-        log.info("the worker is running")
-        stop.wait()
+    stop = _stop_on_signals()
+    with opened_store() as store:
+        with _loading():
+            worker = _worker(store, processes)
+        with worker:
+            log.info("the worker is running")
+            stop.wait()
 
 
-@contextmanager
-def _opened() -> Iterator[tuple[Settings, Store, threading.Event]]:
-    configure_logs()
+def _check_exposure(host: str, is_allowed: bool) -> None:
+    danger = f"No API key has been made, so whoever can reach {host!r} could read and delete everything."
+    if not is_allowed:
+        advice = "Make one with `foldwise keys create --project NAME`, or pass --allow-unauthenticated."
+        raise StartupError(f"{danger} {advice}")
+    log.warning(danger)
+
+
+def _worker(store: Store, processes: int | None) -> AbstractContextManager[None]:
+    from foldwise.worker.worker import running_worker
+
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return running_worker(store, store.settings, processes or cores)
+
+
+def _stop_on_signals() -> threading.Event:
     stop = threading.Event()
     # uvicorn raises the signal again once it has stopped; these keep that from cutting the worker short.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
+    return stop
+
+
+@contextmanager
+def _loading() -> Iterator[None]:
+    """Modules and schemas stay for good, so the collector need not walk them, either now or during a request."""
+    gc.disable()
     try:
-        settings = _read_settings()
-        store = Store.open(settings)
-    except StartupError as error:
-        typer.echo(f"foldwise: {error}", err=True)
-        raise typer.Exit(1) from None
-    with closing(store):
-        yield settings, store, stop
-
-
-def _read_settings() -> Settings:
-    known = [f"FOLDWISE_{field.upper()}" for field in Settings.model_fields]
-    for name in os.environ:
-        if name.startswith("FOLDWISE_") and name not in known:
-            log.warning(f"{name} is not a setting, and is ignored. {suggest(name, known)}")
-    try:
-        return Settings()
-    except ValidationError as error:
-        faults = (f"FOLDWISE_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
-        raise StartupError(" ".join(faults)) from None
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -54,6 +54,14 @@ class Progress(Reply):
     total: int
 
 
+class RunEvent(Reply):
+    """The `data` of a server-sent event."""
+
+    id: str
+    status: Status
+    progress: Progress
+
+
 class Provenance(Reply):
     version: str
     dataset_sha256: str

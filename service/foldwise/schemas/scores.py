@@ -31,7 +31,9 @@ class RegressionScoreRequest(ReportOptions):
     weights: Numbers | None = None
 
 
-FoldScores = Annotated[list[Annotated[float, Field(ge=-1e100, le=1e100)] | None], Field(min_length=2, fail_fast=True)]
+FoldScores = Annotated[
+    list[Annotated[float, Field(ge=-1e100, le=1e100)] | None], Field(min_length=2, max_length=100_000, fail_fast=True)
+]
 
 
 class FoldScoreRequest(Seeded):

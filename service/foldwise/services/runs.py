@@ -21,6 +21,11 @@ def get_run(project: Project, run_id: str, kind: str | None = None) -> RunBase:
     return own_kind.run_type.model_validate(fields)
 
 
+def has_ended(project: Project, run_id: str) -> bool:
+    with project.store.database.read() as connection:
+        return runs.get_state(connection, project.id, run_id)["status"] not in UNFINISHED
+
+
 def list_runs(project: Project, query: RunQuery) -> RunPage:
     if query.kind is not None and query.kind not in RUN_KINDS:
         message = f"There is no kind of run {quote(query.kind)}. {suggest(query.kind, RUN_KINDS)}"

@@ -11,9 +11,9 @@ from foldwise.core.kernels import load_kernels
 from foldwise.core.labels import Categories, spell
 from foldwise.core.metrics.catalogue import CATALOGUE
 from foldwise.core.metrics.scorer import Score
-from foldwise.core.predictions import ClassPredictions, NumberPredictions
+from foldwise.core.predictions import ClassPredictions, NumberPredictions, Predictions
 from foldwise.errors import InvalidInputError
-from foldwise.schemas.reports import Classes, MetricInfo, MetricPage, MetricRange, Report
+from foldwise.schemas.reports import Classes, MetricInfo, MetricPage, MetricRange, Report, ReportOptions
 from foldwise.schemas.scores import (
     ClassificationScoreRequest,
     ConfusionScoreRequest,
@@ -27,6 +27,7 @@ from foldwise.scoring.notices import as_warnings, warn_of_no_interval
 from foldwise.scoring.pairs import Contest, adjust_together
 from foldwise.scoring.report import build_report
 from foldwise.scoring.rules import bind_costs, check_weights, classes_of
+from foldwise.services.call_limits import UNLIMITED, CallLimits
 from foldwise.wording import count, quote
 
 
@@ -50,14 +51,16 @@ def list_metrics() -> MetricPage:
     return MetricPage(items=items, next_cursor=None)
 
 
-def score_classification(request: ClassificationScoreRequest) -> Report:
+def score_classification(request: ClassificationScoreRequest, limits: CallLimits = UNLIMITED) -> Report:
     probabilities = request.probabilities or {}
     columns: dict[str, Sized | None] = {
         "predicted": request.predicted,
         "scores": request.scores,
         "weights": request.weights,
     }
-    _check_lengths(request.actual, columns | {f"probabilities.{label}": p for label, p in probabilities.items()})
+    columns |= {f"probabilities.{label}": column for label, column in probabilities.items()}
+    limits.check_columns([request.actual, *columns.values()])
+    _check_lengths(request.actual, columns)
     given = GivenClasses(
         predicted=None if request.predicted is None else Categories.of(request.predicted),
         scores=None if request.scores is None else np.array(request.scores),
@@ -66,10 +69,11 @@ def score_classification(request: ClassificationScoreRequest) -> Report:
     actual, weights = Categories.of(request.actual), _weights(request.weights, len(request.actual))
     classes = classes_of(request, actual, weights, given.labels)
     costs = bind_costs(request.costs, classes, None)
-    return build_report(bind_predictions(given, actual, weights, classes, costs, request), request)
+    return _report(bind_predictions(given, actual, weights, classes, costs, request), request, limits)
 
 
-def score_confusion(request: ConfusionScoreRequest) -> Report:
+def score_confusion(request: ConfusionScoreRequest, limits: CallLimits = UNLIMITED) -> Report:
+    limits.check_columns(request.counts)
     k = len(request.labels)
     if len(request.counts) != k or any(len(row) != k for row in request.counts):
         message = f"With {count(k, 'label')}, `counts` must be {k} rows of {k}: a row for each actual class."
@@ -88,17 +92,18 @@ def score_confusion(request: ConfusionScoreRequest) -> Report:
         copies=counts[actual, predicted],
         costs=bind_costs(request.costs, classes, None),
     )
-    return build_report(predictions, request)
+    return _report(predictions, request, limits)
 
 
-def score_regression(request: RegressionScoreRequest) -> Report:
+def score_regression(request: RegressionScoreRequest, limits: CallLimits = UNLIMITED) -> Report:
+    limits.check_columns([request.actual, request.predicted, request.weights])
     _check_lengths(request.actual, {"predicted": request.predicted, "weights": request.weights})
     predictions = NumberPredictions(
         actual=np.array(request.actual),
         predicted=np.array(request.predicted),
         weights=_weights(request.weights, len(request.actual)),
     )
-    return build_report(predictions, request)
+    return _report(predictions, request, limits)
 
 
 def score_folds(request: FoldScoreRequest) -> FoldScoreResult:
@@ -131,6 +136,11 @@ def score_folds(request: FoldScoreRequest) -> FoldScoreResult:
         *warn_of_no_interval([] if request.intervals.method == "none" else flat),
     ]
     return FoldScoreResult(estimates=estimates, pairs=pairs, warnings=as_warnings(notices))
+
+
+def _report(predictions: Predictions, options: ReportOptions, limits: CallLimits) -> Report:
+    limits.check_resampling(predictions, options.intervals)
+    return build_report(predictions, options)
 
 
 def _check_lengths(actual: Sized, columns: Mapping[str, Sized | None]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from foldwise import __version__
-from foldwise.errors import InvalidInputError, Notice
+from foldwise.errors import InvalidInputError, Notice, TooManyError
 from foldwise.runs.protocol import RunKind
 from foldwise.schemas.datasets import Data, Dataset
 from foldwise.schemas.runs import Provenance, RunRequest
@@ -13,7 +13,9 @@ from foldwise.scoring.notices import as_warnings
 from foldwise.services.datasets import describe, get_dataset, named_in_body
 from foldwise.services.inputs import RequestInputs
 from foldwise.services.project import Project, make_key
-from foldwise.store import datasets, models, runs
+from foldwise.services.webhooks import check_url
+from foldwise.settings import Settings
+from foldwise.store import datasets, models, projects, runs
 from foldwise.store.blobs import dataset_key
 from foldwise.store.store import new_id
 from foldwise.tables.parquet_files import to_parquet
@@ -26,6 +28,9 @@ def submit(project: Project, kind: RunKind[Any], request: RunRequest, idempotenc
     key = make_key(idempotency_key, lambda: [kind.collection, request.model_dump(exclude_defaults=True)])
     if earlier := project.made_before(key):
         return earlier
+    request = _within_limits(project.store.settings, request)
+    with project.store.database.read() as connection:
+        _require_room(connection, project)
     with named_in_body():
         inline = read_inline(request.data) if request.data.dataset_id is None else None
         dataset = describe(inline, None) if inline else get_dataset(project, request.data.dataset_id or "")
@@ -37,6 +42,9 @@ def submit(project: Project, kind: RunKind[Any], request: RunRequest, idempotenc
         run_id = new_id("run")
 
         def add_rows(connection: Connection) -> None:
+            # Again, and one submission at a time, so that those which arrive together cannot all take the last place.
+            projects.lock(connection, project.id)
+            _require_room(connection, project)
             notices = [*(inline.notices if inline else ()), *checked.notices]
             if inline:
                 datasets.add(connection, project.id, dataset)
@@ -54,6 +62,26 @@ def submit(project: Project, kind: RunKind[Any], request: RunRequest, idempotenc
 
         blobs = {dataset_key(project.id, dataset.id): to_parquet(inline.frame)} if inline else {}
         return project.create(run_id, key, blobs, add_rows)
+
+
+def _within_limits(settings: Settings, request: RunRequest) -> RunRequest:
+    if request.webhook_url is not None:
+        check_url(settings, request.webhook_url)
+    longest = settings.max_run_seconds
+    if (request.timeout_seconds or 0) > longest:
+        message = f"A run may take {longest:,.10g} seconds (FOLDWISE_MAX_RUN_SECONDS). Ask for no more than that."
+        raise InvalidInputError("timeout_too_long", message, "timeout_seconds")
+    return request.model_copy(update={"timeout_seconds": request.timeout_seconds or longest})
+
+
+def _require_room(connection: Connection, project: Project) -> None:
+    most = project.store.settings.max_queued_runs
+    if runs.count_queued(connection, project.id) >= most:
+        message = (
+            f"This project has {count(most, 'run')} queued, the most allowed (FOLDWISE_MAX_QUEUED_RUNS). "
+            "Try again when some have started, or cancel some."
+        )
+        raise TooManyError("too_many_queued_runs", message)
 
 
 def _warn_of_reuse(dataset: Dataset) -> list[Notice]:

@@ -1,13 +1,13 @@
 """Runs, as their callers see them. What workers do to them is in `queue`."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Literal
 
-from sqlalchemy import Connection, RowMapping, Select, delete, insert, select, update
+from sqlalchemy import Connection, RowMapping, Select, delete, func, insert, select, update
 
 from foldwise.errors import ConflictError
 from foldwise.schemas.base import Warning
-from foldwise.schemas.runs import UNFINISHED, ListedRun, Provenance, RunPage, RunQuery, RunRequest
+from foldwise.schemas.runs import UNFINISHED, ListedRun, Provenance, RunEvent, RunPage, RunQuery, RunRequest
 from foldwise.store.lookup import Lock, find_row
 from foldwise.store.paging import fetch_page
 from foldwise.store.store import now
@@ -76,8 +76,21 @@ def page(connection: Connection, project_id: str, query: RunQuery) -> RunPage:
     return RunPage(items=[ListedRun.model_validate(_fields(row)) for row in rows], next_cursor=cursor)
 
 
-def unfinished_among(connection: Connection, run_ids: Collection[str]) -> set[str]:
-    return set(connection.scalars(select(runs.c.id).where(runs.c.id.in_(run_ids), runs.c.status.in_(UNFINISHED))))
+def states_of(connection: Connection, run_ids: Collection[str]) -> dict[str, RunEvent]:
+    found = select(*runs.c["id", "status", "progress_done", "progress_total"]).where(runs.c.id.in_(run_ids))
+    return {row["id"]: RunEvent.model_validate(_fields(row)) for row in connection.execute(found).mappings()}
+
+
+def count_queued(connection: Connection, project_id: str) -> int:
+    queued = select(func.count()).where(runs.c.status == "queued", runs.c.project_id == project_id)
+    return connection.execute(queued).scalar_one()
+
+
+def tally_unfinished(connection: Connection) -> Sequence[RowMapping]:
+    """Over all projects: the `number` of each `kind` and `status`, and when the `oldest` was created."""
+    tallies = func.count().label("number"), func.min(runs.c.created_at).label("oldest")
+    found = select(runs.c.kind, runs.c.status, *tallies).where(runs.c.status.in_(UNFINISHED))
+    return connection.execute(found.group_by(runs.c.kind, runs.c.status)).mappings().all()
 
 
 def refuse_if_needed(connection: Connection, project_id: str, kind: LinkKind, resource_id: str) -> None:

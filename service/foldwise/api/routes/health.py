@@ -1,7 +1,10 @@
-"""Probes."""
+"""Probes, and metrics for Prometheus."""
+
+from fastapi import Request
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from foldwise import __version__
-from foldwise.api.dependencies import CurrentProject
 from foldwise.api.errors import ProblemError
 from foldwise.api.routing import make_router
 from foldwise.schemas.health import Health
@@ -17,8 +20,14 @@ async def check_health() -> Health:
 
 
 @router.get("/readyz")
-def check_readiness(project: CurrentProject) -> Health:
+def check_readiness(request: Request) -> Health:
     """Answers 200 when the database and the blobs can be read and a worker is alive, and otherwise 503."""
-    if obstacle := find_obstacle(project):
+    if obstacle := find_obstacle(request.app.state.gate.keyring.default_project):
         raise ProblemError(503, "not_ready", obstacle)
     return Health(status="ok", version=__version__)
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def export_metrics(request: Request) -> PlainTextResponse:
+    """This process's requests and the whole service's queue, for Prometheus."""
+    return PlainTextResponse(request.app.state.telemetry.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

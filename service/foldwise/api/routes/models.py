@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from foldwise.api.dependencies import CurrentProject
+from foldwise.api.dependencies import CurrentProject, Limits
 from foldwise.api.files import file_route, send_file
 from foldwise.api.routing import make_router
 from foldwise.schemas.base import FileQuery, PageQuery
@@ -39,14 +39,17 @@ def delete_model(id: str, project: CurrentProject) -> None:
 
 
 @router.post("/{id}/predictions")
-def predict(id: str, body: PredictionRequest, project: CurrentProject) -> Predictions:
+def predict(id: str, body: PredictionRequest, project: CurrentProject, limits: Limits) -> Predictions:
     """Predicts for inline rows or a stored dataset. Columns bind by name, and extra ones are ignored."""
+    limits.check_inline(body)
+    limits.check_json_reply(project, id, body)
     return models.predict(project, id, body)
 
 
 @router.post("/{id}/predictions/file", **file_route("csv", "parquet"))
 def predict_to_file(
-    id: str, body: PredictionRequest, query: Annotated[FileQuery, Query()], project: CurrentProject
+    id: str, body: PredictionRequest, query: Annotated[FileQuery, Query()], project: CurrentProject, limits: Limits
 ) -> Response:
     """The same as a file. The header `Foldwise-Warnings` has the codes of any warnings."""
+    limits.check_inline(body)
     return send_file(*models.predict_to_file(project, id, body, query.format))

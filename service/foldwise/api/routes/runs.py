@@ -4,13 +4,16 @@ from functools import reduce
 from operator import or_
 from typing import Annotated, Any
 
-from fastapi import Query, Response
+from fastapi import Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
 from pydantic import Field
 from typing_extensions import TypeAliasType
 
 from foldwise.api.dependencies import CallerPatience, CurrentProject, IdempotencyKey, Patience
+from foldwise.api.errors import DATABASE_TROUBLE
 from foldwise.api.files import file_route, send_file
+from foldwise.api.following import LAST_EVENT_ID, stream_events, wait_for_end
 from foldwise.api.routing import make_router
 from foldwise.runs.protocol import RunKind
 from foldwise.runs.registry import RUN_KINDS
@@ -25,13 +28,22 @@ router = make_router("/v1", "runs")
 _any_run: Any = reduce(or_, (kind.run_type for kind in RUN_KINDS.values()))
 Run = TypeAliasType("Run", Annotated[_any_run, Field(discriminator="kind")])
 
+_EVENT_RESPONSES: dict[int | str, dict[str, Any]] = {
+    200: {"description": "The events.", "content": {"text/event-stream": {"schema": {"type": "string"}}}},
+    204: {"description": "`Last-Event-ID` shows that the caller has had the last event."},
+}
+
 
 async def _await_run(project: Project, run_id: str, patience: Patience, kind: str | None = None) -> RunBase:
     run = await run_in_threadpool(runs.get_run, project, run_id, kind)
     if run.status not in UNFINISHED or not patience.seconds:
         return run
-    await patience.wait_for(run_id)
-    return await run_in_threadpool(runs.get_run, project, run_id)
+    await wait_for_end(patience.watch, run_id, patience.seconds)
+    try:
+        return await run_in_threadpool(runs.get_run, project, run_id)
+    except DATABASE_TROUBLE:
+        # The run is stored, and a 503 would keep its id from the caller.
+        return run
 
 
 def _add_collection(kind: RunKind[Any]) -> None:
@@ -79,6 +91,22 @@ def list_runs(query: Annotated[RunQuery, Query()], project: CurrentProject) -> R
 async def get_run(id: str, project: CurrentProject, patience: CallerPatience) -> RunBase:
     """A run of any kind."""
     return await _await_run(project, id, patience)
+
+
+@router.get("/runs/{id}/events", response_class=Response, responses=_EVENT_RESPONSES)
+async def stream_run_events(
+    id: str,
+    project: CurrentProject,
+    request: Request,
+    last_event_id: Annotated[str | None, Header(alias="Last-Event-ID")] = None,
+) -> Response:
+    """Server-sent events whose data is `{id, status, progress}`: `progress` at once and at each change, then `end`."""
+    # A browser reconnects whenever a stream closes, until it gets a 204.
+    if await run_in_threadpool(runs.has_ended, project, id) and last_event_id == LAST_EVENT_ID:
+        return Response(status_code=204)
+    events = stream_events(request.app.state.watch, id, lambda: request.app.state.gate.admit(request))
+    unbuffered = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+    return StreamingResponse(events, media_type="text/event-stream", headers=unbuffered)
 
 
 @router.post("/runs/{id}/cancel", response_model=Run)

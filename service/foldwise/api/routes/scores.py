@@ -1,5 +1,6 @@
 """Scoring, and the catalogue of metrics."""
 
+from foldwise.api.dependencies import Limits
 from foldwise.api.routing import make_router
 from foldwise.schemas.reports import MetricPage, Report
 from foldwise.schemas.scores import (
@@ -21,21 +22,21 @@ def list_metrics() -> MetricPage:
 
 
 @router.post("/scores/classification")
-def score_classification(body: ClassificationScoreRequest) -> Report:
+def score_classification(body: ClassificationScoreRequest, limits: Limits) -> Report:
     """Scores predicted classes, scores or probabilities against the actual classes."""
-    return scores.score_classification(body)
+    return scores.score_classification(body, limits)
 
 
 @router.post("/scores/confusion")
-def score_confusion(body: ConfusionScoreRequest) -> Report:
+def score_confusion(body: ConfusionScoreRequest, limits: Limits) -> Report:
     """Scores a confusion matrix of frequencies."""
-    return scores.score_confusion(body)
+    return scores.score_confusion(body, limits)
 
 
 @router.post("/scores/regression")
-def score_regression(body: RegressionScoreRequest) -> Report:
+def score_regression(body: RegressionScoreRequest, limits: Limits) -> Report:
     """Scores predicted numbers against the actual ones."""
-    return scores.score_regression(body)
+    return scores.score_regression(body, limits)
 
 
 @router.post("/scores/folds")

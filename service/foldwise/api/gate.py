@@ -1,0 +1,57 @@
+"""Decides whose project a request is in, before a route is chosen or the body is read."""
+
+from dataclasses import dataclass
+
+from fastapi.concurrency import run_in_threadpool
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from foldwise.api.hosts import KeylessRules
+from foldwise.services.keyring import Keyring
+from foldwise.services.keys import any_key_made
+from foldwise.services.project import Project
+
+PROBES = ("/healthz", "/readyz")
+DOCS_ASSETS = "/static-offline-docs"
+
+
+def is_public(path: str) -> bool:
+    """Every other path needs a key, so a new route cannot be left open by mistake."""
+    return path in (*PROBES, "/docs", "/openapi.json") or path.startswith(f"{DOCS_ASSETS}/")
+
+
+def presented_key(request: HTTPConnection) -> str | None:
+    """The one place that knows how a request carries its key."""
+    scheme, _, key = request.headers.get("authorization", "").partition(" ")
+    return (key.strip() or None) if scheme.lower() == "bearer" else None
+
+
+@dataclass(frozen=True)
+class Gate:
+    keyring: Keyring
+    rules: KeylessRules
+
+    async def admit(self, request: HTTPConnection) -> Project | None:
+        """None on a public path, which a local caller reaches even while the database is down."""
+        project = None
+        if not is_public(request.scope["path"]):
+            key = presented_key(request)
+            project = self.keyring.recall(key) or await run_in_threadpool(self.keyring.look_up, key)
+        if not self.keyring.needs_key:
+            client = request.client.host if request.client else ""
+            refusal = self.rules.refusal(client, request.headers.get("host"), request.headers.get("origin"))
+            # The first key may be newer than anything that the keyring has read.
+            if refusal and (project or not await run_in_threadpool(any_key_made, self.keyring.default_project.store)):
+                raise refusal
+        return project
+
+
+class Gated:
+    def __init__(self, app: ASGIApp, gate: Gate) -> None:
+        self._app, self._gate = app, gate
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "lifespan":
+            request = HTTPConnection(scope)
+            request.state.project = await self._gate.admit(request)
+        await self._app(scope, receive, send)

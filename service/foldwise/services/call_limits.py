@@ -1,0 +1,76 @@
+"""How much a call that is answered at once may ask. It runs inside the API, where nothing can stop it."""
+
+import math
+from collections.abc import Iterable, Sized
+from contextlib import suppress
+from dataclasses import dataclass
+
+from foldwise.core.classes import MAX_CLASSES
+from foldwise.core.predictions import ClassPredictions, Predictions
+from foldwise.errors import InvalidInputError, NotFoundError
+from foldwise.schemas.models import PredictionRequest
+from foldwise.schemas.reports import Intervals
+from foldwise.services.datasets import get_dataset
+from foldwise.services.models import get_model
+from foldwise.services.project import Project
+
+_AS_A_RUN = "upload the data and send it to `/v1/evaluations`, which a worker carries out."
+
+
+@dataclass(frozen=True)
+class CallLimits:
+    values: float
+    resampling_steps: float
+
+    def check_columns(self, columns: Iterable[Sized | None]) -> None:
+        self._check_values("This request holds", sum(len(column or ()) for column in columns), f"Instead, {_AS_A_RUN}")
+
+    def check_resampling(self, predictions: Predictions, intervals: Intervals) -> None:
+        steps = 0 if intervals.method == "none" else intervals.resamples * _steps_a_resample(predictions, intervals)
+        if steps > self.resampling_steps:
+            message = (
+                f"These intervals would take {steps:,} steps, and one call may take {self.resampling_steps:,} "
+                f"(FOLDWISE_MAX_CALL_RESAMPLING). Ask for fewer `resamples` or the method `none`, or {_AS_A_RUN}"
+            )
+            raise InvalidInputError("call_too_large", message, "intervals")
+
+    def check_inline(self, request: PredictionRequest) -> None:
+        parts = request.data.columns.values() if request.data.columns else request.data.rows or []
+        advice = "Send fewer rows at a time, or upload them as a dataset."
+        self._check_values("This request holds", sum(map(len, parts)), advice)
+
+    def check_json_reply(self, project: Project, model_id: str, request: PredictionRequest) -> None:
+        n_rows, n_others = _count_rows(project, request), 1 + len(request.keep or ())
+        # Most calls are within the limit with any model, and need not read theirs.
+        if n_rows * (n_others + MAX_CLASSES) > self.values:
+            width = n_others + len(get_model(project, model_id).labels or ())
+            advice = f"Send fewer rows at a time, or use `/v1/models/{model_id}/predictions/file`."
+            self._check_values("The reply would hold", n_rows * width, advice)
+
+    def _check_values(self, subject: str, n_values: int, advice: str) -> None:
+        if n_values > self.values:
+            limit = f"the limit of one call is {self.values:,} (FOLDWISE_MAX_CALL_VALUES)"
+            raise InvalidInputError("call_too_large", f"{subject} {n_values:,} values, and {limit}. {advice}")
+
+
+UNLIMITED = CallLimits(math.inf, math.inf)
+
+
+def _steps_a_resample(predictions: Predictions, intervals: Intervals) -> int:
+    """Rows are mostly resampled in blocks, but a confusion matrix's cells and ranked scores one by one."""
+    n_rows = len(predictions)
+    if not isinstance(predictions, ClassPredictions):
+        return n_rows // 10
+    k = predictions.n_classes
+    has_scores = predictions.scores is not None or predictions.probabilities is not None
+    n_ranked = n_rows * (1 if k == 2 else k) if has_scores and intervals.method == "bootstrap" else 0
+    return n_rows // 10 + min(n_rows, k * k) + n_ranked
+
+
+def _count_rows(project: Project, request: PredictionRequest) -> int:
+    data = request.data
+    if data.dataset_id is not None:
+        # Predicting says so better if there is no such dataset.
+        with suppress(NotFoundError):
+            return get_dataset(project, data.dataset_id).n_rows
+    return max(map(len, data.columns.values())) if data.columns else len(data.rows or ())
