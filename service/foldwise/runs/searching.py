@@ -116,7 +116,7 @@ def _search(search: schemas.Search, space: Space) -> Search:
     match search:
         case schemas.GridSearch():
             if (size := _finite_size(space, "A grid")) > schemas.MAX_GRID:
-                points = f"{size:,}" if size < 10**15 else f"over 10^{len(str(size)) - 1}"
+                points = f"{size:,}" if size < 10**15 else f"at least 10^{len(str(size)) - 1}"
                 message = (
                     f"The grid has {points} points, and may have {schemas.MAX_GRID:,}. "
                     "Take longer steps, or use a random or Bayesian search."
