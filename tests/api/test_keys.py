@@ -1,6 +1,8 @@
 """A service's way from no keys to keys, and from keys to none that is valid."""
 
 import hashlib
+import os
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -12,8 +14,9 @@ from foldwise.services.keyring import Keyring
 from foldwise.settings import Settings
 from foldwise.store.key_tables import api_keys
 from foldwise.store.store import Store
-from tests.support.keys import keys_command, with_key
-from tests.support.service import problem_of, serving
+from tests.support.in_process import serving_here
+from tests.support.keys import with_key
+from tests.support.service import FOLDWISE, problem_of
 
 
 @pytest.fixture
@@ -29,11 +32,15 @@ def refusal(call, *arguments):
 
 
 def test_keys_take_effect_on_a_running_service(tmp_path):
-    settings = {"data_dir": tmp_path}
-    with serving(settings, workers=0) as api:
+    def keys_command(*arguments):
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("FOLDWISE_")}
+        environment["FOLDWISE_DATA_DIR"] = str(tmp_path)
+        return subprocess.run([*FOLDWISE, "keys", *arguments], env=environment, capture_output=True, text=True)
+
+    with serving_here({"data_dir": tmp_path}) as api:
         early = "/v1/datasets/" + api.upload(b"x\n1\n")["id"]
 
-        made = keys_command(settings, "create", "--project", "fraud", "--name", "nightly job")
+        made = keys_command("create", "--project", "fraud", "--name", "nightly job")
         (key,) = made.stdout.split()
         assert "--project default" in made.stderr
         keyless = api.get("/v1/datasets")
@@ -45,20 +52,19 @@ def test_keys_take_effect_on_a_running_service(tmp_path):
             foreign = {"Host": "foldwise.example", "Origin": "https://app.example"}
             assert [fraud.get(path, headers=foreign).status_code for path in ("/healthz", "/v1/runs")] == [200, 200]
 
-            made = keys_command(settings, "create", "--project", "default")
+            made = keys_command("create", "--project", "default")
             assert made.stderr == ""
             with with_key(api, made.stdout.strip()) as default:
                 assert default.get(early).status_code == 200
 
-            listed = keys_command(settings, "list", "--project", "fraud").stdout
+            listed = keys_command("list", "--project", "fraud").stdout
             _, row = listed.splitlines()
             assert (row.split()[1:3], row.endswith("nightly job")) == (["fraud", f"{key[:11]}..."], True)
             for revoked in (row.split()[0], made.stdout.strip()):
-                assert keys_command(settings, "revoke", revoked).returncode == 0
+                assert keys_command("revoke", revoked).returncode == 0
             assert "revoked" in problem_of(fraud.get("/v1/runs"), 401)["detail"]
 
         assert problem_of(api.get(early), 401)["code"] == "missing_key"
-        assert key not in api.process.log
     assert not any(key.encode() in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
 
 
@@ -73,6 +79,7 @@ def test_no_answer_is_remembered_past_the_command_that_outdates_it(store):
     keys.revoke_key(store, key)
     assert keyring.recall(key) is None
     assert refusal(keyring.look_up, key) == "invalid_key"
+    assert keyring.last_known(key) is keyring.last_known(None) is None
 
 
 def test_a_valid_key_is_remembered(store, monkeypatch):

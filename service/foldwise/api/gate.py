@@ -6,6 +6,7 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from foldwise.api.errors import DATABASE_TROUBLE
 from foldwise.api.hosts import KeylessRules
 from foldwise.services.keyring import Keyring
 from foldwise.services.keys import any_key_made
@@ -13,6 +14,8 @@ from foldwise.services.project import Project
 
 PROBES = ("/healthz", "/readyz")
 DOCS_ASSETS = "/static-offline-docs"
+# These show nothing that is stored, so a caller who was let in before an outage is let in during it.
+_NOTHING_STORED = ("/metrics", "/v1/metrics", "/v1/scores/")
 
 
 def is_public(path: str) -> bool:
@@ -33,10 +36,7 @@ class Gate:
 
     async def admit(self, request: HTTPConnection) -> Project | None:
         """None on a public path, which a local caller reaches even while the database is down."""
-        project = None
-        if not is_public(request.scope["path"]):
-            key = presented_key(request)
-            project = self.keyring.recall(key) or await run_in_threadpool(self.keyring.look_up, key)
+        project = None if is_public(request.scope["path"]) else await self._find_project(request)
         if not self.keyring.needs_key:
             client = request.client.host if request.client else ""
             refusal = self.rules.refusal(client, request.headers.get("host"), request.headers.get("origin"))
@@ -44,6 +44,15 @@ class Gate:
             if refusal and (project or not await run_in_threadpool(any_key_made, self.keyring.default_project.store)):
                 raise refusal
         return project
+
+    async def _find_project(self, request: HTTPConnection) -> Project:
+        key = presented_key(request)
+        try:
+            return self.keyring.recall(key) or await run_in_threadpool(self.keyring.look_up, key)
+        except DATABASE_TROUBLE:
+            if request.scope["path"].startswith(_NOTHING_STORED) and (project := self.keyring.last_known(key)):
+                return project
+            raise
 
 
 class Gated:

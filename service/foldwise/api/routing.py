@@ -38,7 +38,7 @@ class StrictRoute(APIRoute):
                 async with request.form() as fields:
                     _check_names(fields.multi_items(), form, "field")
                     return await handle(request)
-            if body:
+            if body and (body.field_info.is_required() or _has_body(request)):
                 _require_media_type(request, "application/json", "JSON")
                 await request.load_json()
             return await handle(request)
@@ -66,6 +66,10 @@ def _check_names(given: Iterable[tuple[str, object]], known: Mapping[str, Any], 
         if times > 1 and get_origin(known[name]) is not list:
             message = f"The {noun} {quote(name)} is given {times} times, but takes one value. Give it once."
             raise InvalidInputError("invalid_request", message, name)
+
+
+def _has_body(request: Request) -> bool:
+    return "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > 0
 
 
 def _require_media_type(request: Request, media_type: str, what: str) -> None:

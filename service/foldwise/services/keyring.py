@@ -25,13 +25,12 @@ class Keyring:
 
     def recall(self, key: str | None) -> Project | None:
         """Without the database. None means that `look_up` must be asked."""
-        if not self.needs_key:
-            project, until = self.default_project, self._keyless_until
-        elif key is not None and (trusted := self._trusted.get(digest(key))):
-            project, until = trusted
-        else:
-            return None
+        project, until = self._remembered(key)
         return project if time.monotonic() < until else None
+
+    def last_known(self, key: str | None) -> Project | None:
+        """However long ago that was."""
+        return self._remembered(key)[0]
 
     def look_up(self, key: str | None) -> Project:
         # From before the query, so that no answer outlives the wait of the command that outdates it.
@@ -45,6 +44,7 @@ class Keyring:
         with self._store.database.read() as connection:
             record = keys.find(connection, digest(key))
         if record is None or record.revoked_at:
+            self._trusted.pop(digest(key), None)
             fault = "has been revoked" if record else "is not one of this service's"
             raise UnauthorizedError(
                 "invalid_key", f"The key {fault}. The operator can make one: `foldwise keys create`."
@@ -52,6 +52,11 @@ class Keyring:
         project = self._open(record.project)
         self._trusted[digest(key)] = project, until
         return project
+
+    def _remembered(self, key: str | None) -> tuple[Project | None, float]:
+        if not self.needs_key:
+            return self.default_project, self._keyless_until
+        return self._trusted.get(digest(key or ""), (None, 0))
 
     def _open(self, name: str) -> Project:
         if name not in self._projects:

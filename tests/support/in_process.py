@@ -1,0 +1,28 @@
+"""The real server on loopback, but in a thread of the tests' process, which spares seconds of imports."""
+
+import threading
+from contextlib import closing, contextmanager, nullcontext
+
+from foldwise.api.hosts import KeylessRules
+from foldwise.api.server import Server
+from foldwise.settings import Settings
+from foldwise.store.store import Store
+from foldwise.worker.worker import running_worker
+from tests.support.service import Api, free_port, wait_until
+
+
+@contextmanager
+def serving_here(settings, workers=0):
+    """Yields a client, whose `store` is the service's."""
+    port, stop = free_port(), threading.Event()
+    with closing(Store.open(Settings(**settings))) as store, Api(port) as api:
+        thread = threading.Thread(target=Server(store, "127.0.0.1", port, KeylessRules(False, ()), stop).run)
+        thread.start()
+        try:
+            with running_worker(store, store.settings, workers) if workers else nullcontext():
+                wait_until(api.is_up, "the service to start")
+                api.store = store
+                yield api
+        finally:
+            stop.set()
+            thread.join()
