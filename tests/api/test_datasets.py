@@ -1,9 +1,13 @@
 import io
+import shutil
 import uuid
+from contextlib import closing
+from http.client import HTTPConnection
 
 import polars as pl
 import pytest
 
+from foldwise.schemas.datasets import UploadOptions
 from tests.support.service import codes, problem_of, serving
 from tests.support.shared import shared_path, shared_table
 from tests.support.tables import parquet
@@ -61,7 +65,7 @@ def test_options_are_obeyed_and_echoed(each_api, send):
 
 @both_routes
 def test_options_left_blank_are_left_out(api, send):
-    names = ["format", "encoding", "delimiter", "header", "skip_rows", "missing", "column_types", "name", "sealed"]
+    names = UploadOptions.model_fields
     assert send(api, CSV, dict.fromkeys(names, "")).json()["read_as"] == api.upload(CSV)["read_as"]
 
 
@@ -85,9 +89,9 @@ def test_a_bad_option_is_refused(api, send, options, code, said):
 
 def test_the_form_of_the_docs_starts_blank_and_repeats_list_entries(api):
     document = api.get("/openapi.json").json()
-    fields = document["components"]["schemas"]["UploadForm"]["properties"]
-    assert [fields[name]["examples"] for name in ("format", "encoding", "delimiter", "header", "name")] == [[""]] * 5
     form = document["paths"]["/v1/datasets"]["post"]["requestBody"]["content"]["multipart/form-data"]
+    fields = form["schema"]["properties"]
+    assert [fields[name]["examples"] for name in ("format", "encoding", "delimiter", "header", "name")] == [[""]] * 5
     assert form["encoding"]["missing"] == form["encoding"]["column_types"] == {"explode": True}
 
 
@@ -95,6 +99,13 @@ def test_a_file_sent_the_wrong_way_is_refused(api):
     problem_of(api.post("/v1/datasets", content=CSV), 415)
     problem_of(api.post("/v1/datasets/raw", files={"file": CSV}), 415)
     assert "file=@" in problem_of(api.post("/v1/datasets", files={"file": (None, "data.csv")}), 422)["detail"]
+    assert "file=@" in problem_of(api.post("/v1/datasets", files={"name": (None, "x")}), 422)["detail"]
+
+
+@pytest.mark.parametrize("boundary", ["", "; boundary=b", "; boundary=other"])
+def test_a_form_that_is_cut_short_is_refused(api, boundary):
+    body = b'--b\r\nContent-Disposition: form-data; name="file"; filename="x"\r\n\r\n' + CSV
+    problem_of(api.post("/v1/datasets", content=body, headers={"Content-Type": f"multipart/form-data{boundary}"}), 400)
 
 
 def test_the_hash_is_the_same_whichever_way_the_table_came(each_api):
@@ -149,9 +160,7 @@ def test_an_idempotency_key_gives_the_first_upload(each_api, send):
 def test_the_store_holds_exactly_what_is_listed(store_settings):
     def files():
         folder = store_settings["data_dir"]
-        return {
-            path.stem for path in folder.rglob("*") if path.is_file() and path.parent.name in ("datasets", "scratch")
-        }
+        return {path.stem for path in folder.rglob("*") if path.parent.name in ("datasets", "scratch")}
 
     def listed():
         return [dataset["id"] for page in pages(api, "/v1/datasets", 2) for dataset in page]
@@ -186,3 +195,43 @@ def test_a_sealed_dataset_is_never_trained_on_and_counts_its_evaluations(each_ap
     runs = [each_api.run("evaluations", data=data, target="y", predicted="p") for _ in range(2)]
     assert ["test_set_reused" in codes(run) for run in runs] == [False, True]
     assert each_api.get(f"/v1/datasets/{data['dataset_id']}").json()["times_evaluated"] == 2
+
+
+def test_a_model_of_adult_data_is_evaluated_on_adult_test(api):
+    names = shared_table("adult.csv").columns
+    train, test = (shared_path(f"data/raw/adult.{part}").read_bytes() for part in ("data", "test"))
+    problem = {"target": names[-1], "features": ["age"], "model": {"kind": "baseline"}}
+    fit = api.run("fits", data={"dataset_id": api.upload(train, column_names=names)["id"]}, **problem)
+    request = {"model_id": fit["result"]["model_id"], "target": names[-1], "metrics": ["accuracy"]}
+
+    refusal = api.refused("/v1/evaluations", data={"dataset_id": api.upload(test, column_names=names)["id"]}, **request)
+    assert "'<=50K.'" in refusal["detail"]
+    mended = api.upload(test, column_names=names, strip_suffix=f"{names[-1]}:.")
+    run = api.run("evaluations", data={"dataset_id": mended["id"]}, **request)
+    # UCI's test file has 12,435 rows of the majority class in 16,281.
+    assert run["result"]["metrics"]["accuracy"]["value"] == pytest.approx(12_435 / 16_281)
+
+
+def test_an_upload_beyond_a_limit_is_refused_and_leaves_nothing(tmp_path):
+    def two_megabytes(start):
+        yield start
+        yield from [b"1,a\n" * 2**16] * 8
+
+    form = b'--b\r\nContent-Disposition: form-data; name="file"; filename="x"\r\n\r\n'
+    limits = {"max_upload_mb": 1, "max_rows": 3, "min_free_mb": shutil.disk_usage(tmp_path).total // 2**20}
+    routes = {"/v1/datasets": "multipart/form-data; boundary=b", "/v1/datasets/raw": "text/csv"}
+    with serving({"data_dir": tmp_path, **limits, "min_free_mb": 1}, workers=0) as api:
+        for path, media_type in routes.items():
+            streamed = api.post(path, content=two_megabytes(form), headers={"Content-Type": media_type})
+            assert "FOLDWISE_MAX_UPLOAD_MB" in problem_of(streamed, 413)["detail"]
+            # No byte of the body is sent, so only its stated length can have been refused.
+            with closing(HTTPConnection(api.base_url.host, api.base_url.port, timeout=60)) as connection:
+                connection.request("POST", path, headers={"Content-Type": media_type, "Content-Length": 10**8})
+                assert connection.getresponse().status == 413
+        assert problem_of(send_form(api, CSV + b"4,b\n"), 422)["code"] == "too_many_rows"
+        assert api.upload(CSV)["n_rows"] == 3
+    with serving({"data_dir": tmp_path, **limits}, workers=0) as api:
+        for send in (send_form, send_raw):
+            assert problem_of(send(api, CSV), 507)["code"] == "insufficient_storage"
+        assert len(api.get("/v1/datasets").json()["items"]) == 3
+    assert not list((tmp_path / "scratch").iterdir())

@@ -4,20 +4,25 @@ import io
 import tempfile
 from pathlib import Path
 
+import openpyxl
 import polars as pl
 import pytest
 
 from foldwise.errors import InvalidInputError
 from foldwise.schemas.datasets import ReadOptions
+from foldwise.settings import Settings
+from foldwise.tables.limits import Limits
 from foldwise.tables.reading import read_file
 from foldwise.tables.writing import to_cells
 
+LIMITS = Limits.of(Settings(min_free_mb=0))
 
-def read(content, **options):
+
+def read(content, limits=LIMITS, **options):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "upload"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_file(path, ReadOptions(**options))
+        return read_file(path, ReadOptions(**options), limits, Path(folder))
 
 
 def refusal(content, **options):
@@ -29,6 +34,17 @@ def refusal(content, **options):
 def parquet(columns, **options):
     buffer = io.BytesIO()
     pl.DataFrame(columns).write_parquet(buffer, **options)
+    return buffer.getvalue()
+
+
+def workbook(**sheets):
+    book, buffer = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(buffer)
     return buffer.getvalue()
 
 

@@ -55,8 +55,8 @@ def test_the_last_of_30000_rows_counts(last, expected):
         ("2023-01-01", "2023-01-01T25:00", "dates_read_as_text"),
         ("2023-01-01", "0000-01-01", "dates_read_as_text"),
         ("2023-01-01", "9999-12-31T23:00-05:00", "dates_read_as_text"),
-        ("2023-01-01", "03/04/2025", "dates_read_as_text"),
-        ("2023-01-01", "03.04.2025", "dates_read_as_text"),
+        ("2023-01-01", "31/02/2025", "dates_read_as_text"),
+        ("2023-01-01", "2023-01-01 13:00 PM", "dates_read_as_text"),
         ("setosa", "Setosa", "similar_labels"),
         (">50K", ">50K.", "similar_labels"),
         ("caf\u00e9", "cafe\u0301", "similar_labels"),
@@ -95,8 +95,8 @@ def test_none_and_na_are_labels_among_text():
 
 
 def test_listed_markers_are_missing_in_every_column():
-    table = read("a,b,c\nx,-999,1.5\nNA,2,-999.0\ny,None,oops\n", missing=["NA", "-999", "oops", "None"])
-    assert cells(table) == {"a": ["x", None, "y"], "b": [None, 2, None], "c": [1.5, None, None]}
+    table = read("a,b,c\nx,-999,1.5\nNA,2,-999.0\nx,None,oops\n", missing=["NA", "-999", "oops", "None"])
+    assert cells(table) == {"a": ["x", None, "x"], "b": [None, 2, None], "c": [1.5, None, None]}
     assert table.notices == []
 
 
@@ -121,3 +121,31 @@ def test_a_type_that_cannot_be_given_is_refused(entries, code, said):
     error = refusal("size,b\n1,2\n\nx,3\n", column_types=entries)
     assert (error.code, error.location) == (code, "column_types")
     assert said in error.message
+
+
+def test_each_stray_word_is_named():
+    said = warnings(column_of(["1", "x", "2", "3", "y", "4"]))["numbers_read_as_text"]
+    assert "'x' in line 3, 'y' in line 6" in said
+
+
+def test_a_suffix_comes_off_before_the_type_is_judged():
+    options = {"strip_suffix": ["a:b:kg", "c:.", "d:%"], "missing": ["none"]}
+    table = read("a:b,c,d\n1.5 kg,yes.,12%\n2kg,none.,5%\n3,no,7%\n", **options)
+    assert (cells(table), table.notices) == ({"a:b": [1.5, 2, 3], "c": ["yes", None, "no"], "d": [12, 5, 7]}, [])
+    assert "'x'" in warnings(column_of(["1"], strip_suffix=["a:x"]))["option_unused"]
+
+
+@pytest.mark.parametrize(
+    ("options", "code"),
+    [
+        ({"strip_suffix": ["a"]}, "invalid_option"),
+        ({"strip_suffix": ["a:"]}, "invalid_option"),
+        ({"strip_suffix": ["z:."]}, "unknown_column"),
+        ({"column_names": ["x,y"]}, "invalid_option"),
+        ({"column_names": ["x", "x"]}, "duplicate_column"),
+        ({"sheet": "1"}, "invalid_option"),
+    ],
+)
+def test_an_option_that_does_not_fit_is_refused(options, code):
+    error = refusal("a,b\n1,2\n", **options)
+    assert (error.code, error.location) == (code, *options)

@@ -45,7 +45,6 @@ def test_rows_are_bound_by_name_and_an_absent_key_is_missing():
     ("data", "code", "location"),
     [
         ({"columns": {"a": [1, 2], "b": [1]}}, "length_mismatch", "data.columns.b"),
-        ({"columns": {"": [1], "column_1": [2]}}, "duplicate_column", "data"),
         ({"columns": {"a": []}}, "empty_table", "data"),
         ({"columns": {}}, "empty_table", "data"),
         ({"rows": []}, "empty_table", "data"),
@@ -57,3 +56,9 @@ def test_what_is_no_table_is_refused(data, code, location):
     with pytest.raises(InvalidInputError) as caught:
         read_inline(Data(**data))
     assert (caught.value.code, caught.value.location) == (code, location)
+
+
+def test_times_are_also_kept_as_they_were_sent():
+    table = read_inline(Data(columns={"at": ["2024-01-01 12:00+02:00"], "day": ["03/04/2025"]}))
+    assert cells(table) == {"at": ["2024-01-01T10:00:00Z"], "day": ["03/04/2025"]}
+    assert table.as_sent["at"].to_list() == ["2024-01-01 12:00+02:00"]

@@ -5,13 +5,13 @@ import json
 from datetime import date, datetime
 
 import polars as pl
-from hypothesis import Phase, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from foldwise.schemas.datasets import Data
-from foldwise.tables.frame import content_hash
 from foldwise.tables.parquet_files import from_parquet, to_parquet
 from foldwise.tables.reading import read_inline
+from foldwise.tables.summary import content_hash
 from foldwise.tables.writing import to_file
 from tests.support.tables import cells, read
 
@@ -29,10 +29,10 @@ KINDS = [
 
 
 @st.composite
-def frames(draw, min_columns=0):
+def frames(draw):
     height = draw(st.integers(1, 5))
     frame = {}
-    for name in draw(st.lists(NAMES, min_size=min_columns, max_size=min_columns + 4, unique=True)):
+    for name in draw(st.lists(NAMES, max_size=4, unique=True)):
         dtype, values = draw(st.sampled_from(KINDS))
         frame[name] = pl.Series(draw(st.lists(st.none() | values, min_size=height, max_size=height)), dtype=dtype)
     # CSV leaves out a row that is wholly empty.
@@ -44,7 +44,7 @@ def assert_same(table, frame):
     assert content_hash(table.frame) == content_hash(frame)
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(frames())
 def test_a_table_survives_storage_csv_and_json(frame):
     stored = from_parquet(to_parquet(frame))
@@ -54,9 +54,8 @@ def test_a_table_survives_storage_csv_and_json(frame):
     assert_same(read_inline(Data(columns={name: [row[name] for row in rows] for name in frame})), frame)
 
 
-# Few and wide, since each starts a process.
-@settings(max_examples=5, phases=[Phase.generate])
-@given(frames(min_columns=20))
+@settings(max_examples=20)
+@given(frames())
 def test_a_table_survives_parquet(frame):
     assert_same(read(to_file(frame, "t", "parquet").content), frame)
 

@@ -27,13 +27,18 @@ class Data(Request):
 class ReadOptions(Parameters):
     """How to read a file. What is left out is detected, and echoed in `read_as`."""
 
-    format: Literal["csv", "parquet"] | None = None
-    encoding: Name | None = Field(default=None, description="Such as `cp1252`. By default UTF-8, or by the BOM.")
+    format: Literal["csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx"] | None = None
+    encoding: Name | None = Field(default=None, description="Such as `cp1251`. By default the BOM's, UTF-8 or cp1252.")
     delimiter: str | None = Field(default=None, description="One character, or `tab`.")
+    decimal: Literal[".", ","] | None = Field(default=None, description="The other mark then groups thousands.")
     header: bool | None = Field(default=None, description="Whether the first row names the columns.")
-    skip_rows: int = Field(default=0, ge=0, le=10**9, description="Lines to pass over at the top.")
+    skip_rows: int | None = Field(default=None, ge=0, le=10**9, description="Lines to pass over at the top.")
+    sheet: Name | None = Field(default=None, description="A workbook's sheet: its name, or its place from 1.")
+    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(default=None, description="Of dates like 03/04/25.")
     missing: list[str] = Field(default=[], description="Cells that mean missing in every column.")
+    column_names: list[str] = Field(default=[], description="One for each column, in order.")
     column_types: list[str] = Field(default=[], description="Each as `name:type`, such as `zip:text`.")
+    strip_suffix: list[str] = Field(default=[], description="Each as `name:suffix`, such as `income:.`.")
 
     @model_validator(mode="before")
     @classmethod
@@ -66,12 +71,18 @@ class ReadAs(Reply):
     """How the table was read. What does not apply to its format is null."""
 
     format: str
+    compression: str | None = None
     encoding: str | None = None
     delimiter: str | None = None
+    decimal: str | None = None
     header: bool | None = None
     skip_rows: int | None = None
+    sheet: str | None = None
+    date_order: str | None = None
     missing: list[str] | None = None
+    column_names: list[str] | None = None
     column_types: list[str] | None = None
+    strip_suffix: list[str] | None = None
 
 
 class Column(Reply):

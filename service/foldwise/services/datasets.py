@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from foldwise.errors import ConflictError, InvalidInputError, NotFoundError
@@ -15,9 +16,10 @@ from foldwise.store import datasets, idempotency, runs
 from foldwise.store.blobs import dataset_key
 from foldwise.store.paging import invalid_cursor
 from foldwise.store.store import new_id, now
-from foldwise.tables.frame import ReadTable, content_hash, height, profile
-from foldwise.tables.parquet_files import to_parquet
-from foldwise.tables.reading import read_file
+from foldwise.tables.frame import ReadTable
+from foldwise.tables.limits import Limits
+from foldwise.tables.readers import Readers
+from foldwise.tables.summary import Summary, summarise
 from foldwise.tables.writing import File, to_file, to_rows
 
 
@@ -32,29 +34,44 @@ def named_in_body() -> Iterator[None]:
 
 
 def describe(table: ReadTable, name: str | None, sealed: bool = False) -> Dataset:
+    return _new_dataset(summarise(table), name, sealed)
+
+
+def _new_dataset(summary: Summary, name: str | None, sealed: bool) -> Dataset:
     return Dataset(
         id=new_id("ds"),
         name=name,
-        n_rows=height(table.frame),
-        columns=profile(table.frame),
-        sha256=content_hash(table.frame),
-        read_as=table.read_as,
+        n_rows=summary.n_rows,
+        columns=summary.columns,
+        sha256=summary.sha256,
+        read_as=summary.read_as,
         parent_id=None,
         sealed=sealed,
         built_in=False,
         times_evaluated=0,
-        warnings=as_warnings(table.notices),
+        warnings=as_warnings(summary.notices),
         created_at=now(),
     )
 
 
+@cache
+def _readers(size: int) -> Readers:
+    return Readers(size)
+
+
 def upload(project: Project, path: Path, options: UploadOptions, idempotency_key: str | None) -> Dataset:
+    """`path` is in a folder of its own, which takes the working files too."""
     key = make_key(idempotency_key, lambda: ["datasets", options.model_dump(), _hash_file(path)])
     if earlier := project.made_before(key):
         return get_dataset(project, earlier)
-    table = read_file(path, options)
-    dataset = describe(table, options.name, options.sealed)
-    blobs = {dataset_key(project.id, dataset.id): to_parquet(table.frame)}
+    settings, stored = project.store.settings, path.with_name("table.parquet")
+    limits = Limits.of(settings)
+    summary = _readers(settings.read_processes).convert(path, stored, options, limits)
+    dataset = _new_dataset(summary, options.name, options.sealed)
+    # The blob takes the room that the working file gives up.
+    limits.require_room(path.parent, 0)
+    blobs = {dataset_key(project.id, dataset.id): stored.read_bytes()}
+    stored.unlink()
     made = project.create(dataset.id, key, blobs, lambda connection: datasets.add(connection, project.id, dataset))
     return dataset if made == dataset.id else get_dataset(project, made)
 

@@ -1,7 +1,7 @@
 """Warnings about columns that were perhaps meant otherwise than they were read."""
 
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,17 +9,21 @@ import polars as pl
 
 from foldwise.core.labels import likeness
 from foldwise.errors import Notice
-from foldwise.tables.column_types import ZONE, find_identifier, unreadable_rows, without_markers
+from foldwise.tables import dates, numbers
+from foldwise.tables.column_types import PERHAPS_ZERO, PLAIN, Spelling, unreadable_rows, without_markers
 from foldwise.tables.frame import Place, by_row, type_of
+from foldwise.tables.writing import to_cells
 from foldwise.wording import join_some, quote, quote_all
 
-_LIKE_NUMBER = r"(?i)^[-−+(]?[$€£]? ?[-−]?([.,]?\d[\d.,．'’\s]*(e[+-]?\d+)?|inf|infinity) ?[%$€£)]?$"  # noqa: RUF001
-_LIKE_DATE = r"^([0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{1,2}[-/.][0-9]{1,2}[-/.]([0-9]{2}){1,2})([T ].*)?$"
+LIKE_NUMBER = (
+    rf"(?i)^[-\u2212+(]?(?:{numbers.CURRENCY})?\s?[-\u2212(]?"
+    rf"([.,]?\d[\d.,\uff0e'\u2019\s]*(e[+-]?\d+)?|inf|infinity)\s?(?:%|{numbers.CURRENCY})?[-)]?$"
+)
 _CODE = r"^-?[0-9]{1,15}$"
 _MOST_CODES = 20
 _MOST_LABELS = 1000
-# Among numbers these are as often a way to write zero.
-_PERHAPS_ZERO = ["none", "-"]
+_MOST_STRAYS = 5
+_SAMPLE_CELLS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,41 +34,57 @@ class ReadColumn:
     source: pl.Series
     typed: pl.Series
     place: Place = by_row
+    spellings: Sequence[Spelling] = PLAIN
 
     @cached_property
     def present(self) -> pl.Series:
-        return without_markers(self.source)
+        return without_markers(self.source.str.strip_chars())
 
     @cached_property
     def distinct(self) -> pl.Series:
         return self.source.drop_nulls().unique(maintain_order=True)
 
+    @cached_property
+    def sample(self) -> pl.Series:
+        cells = self.source.drop_nulls()
+        cells = cells.sample(_SAMPLE_CELLS, seed=0) if len(cells) > _SAMPLE_CELLS else cells
+        # Where nearly all cells are markers, a sample says nothing of the others.
+        kept = without_markers(cells.str.strip_chars()).drop_nulls()
+        return kept if 2 * len(kept) > len(cells) else self.present.drop_nulls()
+
     def is_mostly(self, pattern: str) -> bool:
-        matches = self.present.str.contains(pattern)
-        return matches.any() and 2 * matches.sum() >= matches.count()
+        return 2 * self.sample.str.contains(pattern).sum() >= len(self.sample) > 0
 
     def cell(self, row: int) -> str:
         return f"{quote(self.source[row])} in {self.place(row)}"
 
+    def cells(self, rows: pl.Series) -> str:
+        shown = ", ".join(map(self.cell, rows.head(_MOST_STRAYS)))
+        return shown if len(rows) <= _MOST_STRAYS else f"{shown} and {len(rows) - _MOST_STRAYS:,} more"
+
+    def first_with(self, pattern: str) -> str | None:
+        rows = self.source.str.contains(pattern).arg_true()
+        return f"{self.cell(rows[0])}, read as {to_cells(self.typed.slice(rows[0], 1))[0]}" if len(rows) else None
+
 
 def _numbers_as_text(column: ReadColumn) -> str | None:
-    if not column.is_mostly(_LIKE_NUMBER) or column.is_mostly(_LIKE_DATE):
+    if not column.is_mostly(LIKE_NUMBER) or column.is_mostly(dates.WRITTEN):
         return None
     present = column.present
-    if len(strays := unreadable_rows(present, "number")):
-        return column.cell(strays[0])
+    if len(strays := unreadable_rows(present, "number", column.spellings)):
+        return column.cells(strays)
     if present.str.contains(_CODE).all() and len(column.distinct) <= _MOST_CODES:
         return None
-    if identifier := find_identifier(present):
+    if identifier := numbers.find_identifier(present):
         return f"{column.cell((present == identifier).arg_true()[0])}, whose digits a number would not keep"
     return "its numbers as strings"
 
 
 def _dates_as_text(column: ReadColumn) -> str | None:
-    if not column.is_mostly(_LIKE_DATE):
+    if not column.is_mostly(dates.WRITTEN):
         return None
-    strays = unreadable_rows(column.present, "datetime")
-    return column.cell(strays[0]) if len(strays) else "its dates as strings"
+    strays = unreadable_rows(column.present, "datetime", column.spellings)
+    return column.cells(strays) if len(strays) else "its dates as strings"
 
 
 def _markers_kept(column: ReadColumn) -> str | None:
@@ -81,18 +101,31 @@ def _similar_labels(column: ReadColumn) -> str | None:
 
 
 def _perhaps_zero(column: ReadColumn) -> str | None:
-    rows = (column.typed.is_null() & column.source.str.to_lowercase().is_in(_PERHAPS_ZERO)).arg_true()
+    if column.typed.null_count() == column.source.null_count():
+        return None
+    unread = column.typed.is_null().arg_true()
+    rows = unread.filter(column.source.gather(unread).str.strip_chars().str.to_lowercase().is_in(PERHAPS_ZERO))
     return column.cell(rows[0]) if len(rows) else None
 
 
+def _signs_removed(column: ReadColumn) -> str | None:
+    head = "".join(column.source.filter(column.typed.is_not_null()).head(_SAMPLE_CELLS).to_list())
+    return column.first_with(f"[%(]|{numbers.CURRENCY}") if head.strip("0123456789+-.,eE") else None
+
+
 def _mixed_zones(column: ReadColumn) -> str | None:
-    bare = (~column.present.str.contains(f":[0-9.]+{ZONE}$")).arg_true()
-    has_offset = column.present.str.contains(r":[0-9.]+[+-][0-9:]*[1-9]").any()
-    return column.cell(bare[0]) if has_offset and len(bare) else None
+    if column.typed.dtype == pl.Date or not column.source.str.contains(r":[0-9.]+ ?[+-][0-9:]*[1-9]").any():
+        return None
+    bare = (~column.present.str.contains(f"(?i):[0-9.]+ ?({dates.ZONE}|utc|gmt)$")).arg_true()
+    return column.cell(bare[0]) if len(bare) else None
 
 
 def _finer_than_microseconds(column: ReadColumn) -> str | None:
-    rows = column.source.str.contains(r"\.[0-9]{6}0*[1-9]").arg_true()
+    return None if column.typed.dtype == pl.Date else column.first_with(r"\.[0-9]{6}0*[1-9]")
+
+
+def _short_years(column: ReadColumn) -> str | None:
+    rows = (~column.source.str.contains("^[^:]*[0-9]{4}") & column.typed.is_not_null()).arg_true()
     return column.cell(rows[0]) if len(rows) else None
 
 
@@ -106,29 +139,32 @@ class _Doubt:
     message: str
 
 
+Finding = tuple[_Doubt, str]
+
 TIMES_ROUNDED = "Times are kept to the microsecond, and finer digits were cut off: {}. To keep them, send text."
 _DOUBTS = (
     _Doubt(
         "numbers_read_as_text",
         "text",
         _numbers_as_text,
-        "Some columns look like numbers but are text, so a model would take them for categories: {}. Write plain, "
-        "finite numbers with a decimal point. In a CSV file, list stray words under `missing`, pass over titles "
-        "with `skip_rows`, or settle the type with `column_types`.",
+        "Some columns look like numbers but are text, so a model would take them for categories: {}. Write finite "
+        "numbers, in one notation and unit. For a file, list stray words under `missing`, take a unit off with "
+        "`strip_suffix`, or settle the type with `column_types`.",
     ),
     _Doubt(
         "dates_read_as_text",
         "text",
         _dates_as_text,
         "Some columns look like dates but are text, so a model would take them for categories: {}. Write dates "
-        "that exist, as 2025-03-31 or 2025-03-31T14:30:00Z; in Parquet, use a date type.",
+        "that exist, as 2025-03-31 or 2025-03-31T14:30:00Z. For a file, list stray words under `missing`, or set "
+        "`date_order` or `column_types`.",
     ),
     _Doubt(
         "possible_missing_marker",
         "text",
         _markers_kept,
         "Some text cells were kept as values but may mean missing: {}. If they do, list them under `missing` "
-        "for a CSV file, or else send null.",
+        "for a file, or else send null.",
     ),
     _Doubt(
         "similar_labels",
@@ -145,20 +181,38 @@ _DOUBTS = (
         "make the column text with `column_types`; if they are missing, list them under `missing`.",
     ),
     _Doubt(
+        "numbers_converted",
+        "number",
+        _signs_removed,
+        "Percentages became fractions, amounts lost their currency, and brackets mean minus: {}. To keep 12% as 12, "
+        "take the sign off with `strip_suffix`; to keep the text, set `column_types`.",
+    ),
+    _Doubt(
         "mixed_time_zones",
         "datetime",
         _mixed_zones,
         "Some times have no zone where others have one, and were taken for UTC: {}. Give each its zone.",
     ),
     _Doubt("times_rounded", "datetime", _finer_than_microseconds, TIMES_ROUNDED),
+    _Doubt(
+        "two_digit_years",
+        "datetime",
+        _short_years,
+        f"Years of two digits were taken to lie from 19{dates.PIVOT_YEAR} to 20{dates.PIVOT_YEAR - 1}: {{}}. If they "
+        "do not, write four digits. The year is the last part, unless `date_order` is `ymd`.",
+    ),
 )
 
 
-def doubt_columns(columns: Iterable[ReadColumn]) -> list[Notice]:
-    """One warning for each kind of doubt. Only what was sent as text can be in doubt."""
-    found: dict[_Doubt, list[str]] = {doubt: [] for doubt in _DOUBTS}
-    for column in columns:
-        for doubt in _DOUBTS if column.source.dtype == pl.String else ():
-            if doubt.type == type_of(column.typed) and (finding := doubt.find(column)):
-                found[doubt].append(f"{quote(column.name)} has {finding}")
-    return [Notice(doubt.code, doubt.message.format(join_some(cases))) for doubt, cases in found.items() if cases]
+def find_doubts(column: ReadColumn) -> list[Finding]:
+    """Only what was sent as text can be in doubt."""
+    doubts = [doubt for doubt in _DOUBTS if column.source.dtype == pl.String and doubt.type == type_of(column.typed)]
+    return [(doubt, f"{quote(column.name)} has {found}") for doubt in doubts if (found := doubt.find(column))]
+
+
+def word_doubts(findings: Iterable[Finding]) -> list[Notice]:
+    """One warning for each kind of doubt."""
+    cases: dict[_Doubt, list[str]] = {doubt: [] for doubt in _DOUBTS}
+    for doubt, case in findings:
+        cases[doubt].append(case)
+    return [Notice(doubt.code, doubt.message.format(join_some(found))) for doubt, found in cases.items() if found]

@@ -1,119 +1,133 @@
 """Gives a column of text its type, judged on all of its rows."""
 
-from collections.abc import Callable
-from datetime import date, datetime
-from decimal import Decimal
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
 
 import polars as pl
 
 from foldwise.errors import InvalidInputError
-from foldwise.schemas.datasets import ColumnType
-from foldwise.tables.frame import Place, by_row
+from foldwise.schemas.datasets import ColumnType, ReadOptions
+from foldwise.tables import dates, numbers
+from foldwise.tables.frame import Place, blank_out, by_row
 from foldwise.wording import count, quote
 
-NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
+# Among numbers these are as often a way to write zero.
+PERHAPS_ZERO = ["none", "-", "--", "\u2013", "\u2014"]
 # These mean missing among numbers, booleans and dates. In a text column they may be real values.
-MISSING_MARKERS = ["na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n", "none", "?", "-", "."]
-ZONE = r"(Z|[+-][0-9]{2}(:?[0-9]{2})?)"
-
-_WHOLE = r"^[+-]?[0-9]+$"
-_LONG_WHOLE = r"^[+-]?[0-9]{16,}(\.0*)?$"
-_PADDED = r"^[+-]?0[0-9]"
-_DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}"
-_TIME = rf"[T ][0-9]{{2}}:[0-9]{{2}}(:[0-9]{{2}}(\.[0-9]+)?)?{ZONE}?$"
+MISSING_MARKERS = ["na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "#null!", "\\n", "?", ".", *PERHAPS_ZERO]
+_MARKER = f"(?i)^\\s*({'|'.join(map(pl.escape_regex, MISSING_MARKERS))})?\\s*$"
+_HEAD_CELLS = 50
 
 
-def blank_out(cells: pl.Series, where: pl.Series) -> pl.Series:
-    return cells.set(where.fill_null(False), None)
+@dataclass(frozen=True)
+class Spelling:
+    """One way to write a type. It holds where the read option `option` has the value `choice`, or always."""
+
+    type: ColumnType
+    pattern: str
+    parse: Callable[[pl.Series], pl.Series]
+    option: str | None = None
+    choice: str = ""
 
 
-def _numbers(cells: pl.Series) -> pl.Series:
-    if cells.str.contains(_WHOLE).all():
-        whole = cells.cast(pl.Int64, strict=False)
-        if whole.null_count() == cells.null_count():
-            return whole
-    numbers = cells.cast(pl.Float64, strict=False)
-    return blank_out(numbers, ~numbers.is_finite())
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """A column's values under each value of `option` that fits it; under "" alone if no option bears on them."""
+
+    by_choice: dict[str, pl.Series]
+    option: str | None = None
+
+    @property
+    def first(self) -> pl.Series:
+        return next(iter(self.by_choice.values()))
 
 
-def _booleans(cells: pl.Series) -> pl.Series:
+def _parse_booleans(cells: pl.Series) -> pl.Series:
     words = {"true": True, "false": False}
     return cells.str.to_lowercase().replace_strict(words, default=None, return_dtype=pl.Boolean)
 
 
-def parse_times(cells: pl.Series) -> pl.Series:
-    """ISO 8601 in the years 1 to 9999. A time without a zone is taken for UTC."""
-    if cells.str.contains(_DATE + "$").all():
-        dates = cells.str.to_date("%Y-%m-%d", strict=False)
-        return blank_out(dates, dates < date.min)
-    full = (
-        blank_out(cells, ~cells.str.contains(f"{_DATE}($|{_TIME})"))
-        .str.replace(" ", "T", literal=True)
-        .str.replace(f"({_DATE})$", "${1}T00:00")
-        .str.replace(r"(T[0-9]{2}:[0-9]{2})($|[Z+-])", "${1}:00${2}")
-        .str.replace(r"(T[0-9:.]+)Z?$", "${1}+00")
-        .str.replace(r"([+-][0-9]{2})$", "${1}:00")
-    )
-    zoned = full.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%z", time_unit="us", time_zone="UTC", strict=False)
-    times = zoned.dt.replace_time_zone(None)
-    return blank_out(times, ~times.is_between(datetime.min, datetime.max))
+_WHOLE = Spelling("number", numbers.WHOLE, numbers.parse_whole)
+_BOOLEAN = Spelling("boolean", "(?i)^(true|false)$", _parse_booleans)
+ISO_DATE = Spelling("datetime", dates.ISO, dates.parse_iso)
+PLAIN = (_WHOLE, Spelling("number", numbers.NUMBER, numbers.parse_plain), _BOOLEAN, ISO_DATE)
 
 
-# Each gives null for a cell that it cannot read.
-_PARSERS: dict[ColumnType, Callable[[pl.Series], pl.Series]] = {
-    "number": _numbers,
-    "boolean": _booleans,
-    "datetime": parse_times,
-}
+def written_spellings(options: ReadOptions) -> tuple[Spelling, ...]:
+    """What people write, as far as the options leave it open."""
+    decimals = [
+        Spelling("number", numbers.written_pattern(mark), partial(numbers.parse_written, decimal=mark), "decimal", mark)
+        for mark in options.decimal or ".,"
+    ]
+    orders = [
+        Spelling("datetime", dates.WRITTEN, partial(dates.parse_written, order=order), "date_order", order)
+        for order in ([options.date_order] if options.date_order else ["dmy", "mdy"])
+    ]
+    return (_WHOLE, *decimals, _BOOLEAN, ISO_DATE, *orders)
+
+
+def is_marker(cell: str) -> bool:
+    return not cell or cell.lower() in MISSING_MARKERS
 
 
 def without_markers(cells: pl.Series) -> pl.Series:
-    cells = cells.str.strip_chars()
-    return blank_out(cells, cells.str.to_lowercase().is_in([*MISSING_MARKERS, ""]))
+    return blank_out(cells, cells.str.contains(_MARKER))
 
 
-def find_identifier(cells: pl.Series) -> str | None:
-    """The first of these numerals whose digits a number would not keep: `007`, or too long a whole number."""
-    if len(padded := cells.filter(cells.str.contains(_PADDED))):
-        return str(padded[0])
-    long = cells.filter(cells.str.contains(_LONG_WHOLE))
-    if len(long) and cells.str.contains(_WHOLE).all():
-        return next(iter(long.filter(long.cast(pl.Int64, strict=False).is_null())), None)
-    return next((cell for cell in long if Decimal(cell) != Decimal(float(cell))), None)
+def infer_type(cells: pl.Series, spellings: Sequence[Spelling] = PLAIN) -> Readings | None:
+    """Of trimmed cells. None if they are text."""
+    found = _read(cells, spellings)
+    if not found or not found.first.count():
+        return None
+    return None if found.first.dtype.is_numeric() and numbers.find_identifier(cells) else found
 
 
-def infer_type(cells: pl.Series) -> pl.Series:
-    """Numbers, booleans or ISO dates if every cell is one, and otherwise the text as it is."""
-    present = without_markers(cells)
-    head = present.drop_nulls().head(100)
-    if not len(head):
-        return cells
-    for type_, parse in _PARSERS.items():
-        if parse(head).has_nulls():
-            continue
-        parsed = parse(present)
-        if parsed.null_count() == present.null_count() and not (type_ == "number" and find_identifier(present)):
-            return parsed
-    return cells
-
-
-def unreadable_rows(present: pl.Series, type_: ColumnType) -> pl.Series:
-    return (_PARSERS[type_](present).is_null() & present.is_not_null()).arg_true()
-
-
-def cast_text(cells: pl.Series, type_: ColumnType, name: str, location: str, place: Place = by_row) -> pl.Series:
+def require_type(
+    cells: pl.Series, type_: ColumnType, spellings: Sequence[Spelling], name: str, location: str, place: Place
+) -> Readings:
     """Where the type is asked for, `007` is 7, and a long whole number is rounded."""
-    if type_ == "text":
-        return cells
-    present = without_markers(cells)
-    parsed = _PARSERS[type_](present)
-    if parsed.null_count() > present.null_count():
-        unread = unreadable_rows(present, type_)
-        raise InvalidInputError(
-            "wrong_column_type",
-            f"Column {quote(name)} must be of type {type_}, but {place(unread[0])} holds "
-            f"{quote(cells[unread[0]])}; {count(len(unread), 'row')} in all cannot be read. Correct them, or "
-            "make them missing.",
-            location,
-        )
-    return parsed
+    if found := _read(cells, [spelling for spelling in spellings if spelling.type == type_]):
+        return found
+    unread = unreadable_rows(cells, type_, spellings)
+    raise InvalidInputError(
+        "wrong_column_type",
+        f"Column {quote(name)} must be of type {type_}, but {place(unread[0])} holds {quote(cells[unread[0]])}; "
+        f"{count(len(unread), 'row')} in all cannot be read. Correct them, or make them missing.",
+        location,
+    )
+
+
+def cast_text(cells: pl.Series, type_: ColumnType, name: str, location: str) -> pl.Series:
+    """For a stored column that is used as another type. No read option is at hand, so it must be plain."""
+    return require_type(cells.str.strip_chars(), type_, PLAIN, name, location, by_row).first
+
+
+def unreadable_rows(cells: pl.Series, type_: ColumnType, spellings: Sequence[Spelling]) -> pl.Series:
+    """Under the spelling that reads most."""
+    present = without_markers(cells).is_not_null()
+    tried = [(spelling.parse(cells).is_null() & present).arg_true() for spelling in spellings if spelling.type == type_]
+    return min(tried, key=len)
+
+
+def _read(cells: pl.Series, spellings: Sequence[Spelling]) -> Readings | None:
+    """By the first spelling that reads every cell, and its rivals under the same option."""
+    head = [cell for cell in cells.drop_nulls().head(_HEAD_CELLS).to_list() if not is_marker(cell)]
+    for option, rivals in groupby(spellings, lambda spelling: spelling.option):
+        found: dict[str, pl.Series] = {}
+        for spelling in rivals:
+            if all(map(re.compile(spelling.pattern).match, head)) and _is_complete(cells, got := spelling.parse(cells)):
+                if option is None:
+                    return Readings({"": got})
+                found[spelling.choice] = got
+        if len(found) > 1 and pl.Series.equals(*found.values()):
+            return Readings({"": found.popitem()[1]})
+        if found:
+            return Readings(found, option)
+    return None
+
+
+def _is_complete(cells: pl.Series, parsed: pl.Series) -> bool:
+    return parsed.null_count() == cells.null_count() or not without_markers(cells.filter(parsed.is_null())).count()

@@ -14,11 +14,15 @@ FORMAT_VERSION = "1"
 Stored = Path | bytes
 
 
+def write_parquet(frame: Frame, target: Path | io.BytesIO) -> None:
+    pl.DataFrame(frame).write_parquet(
+        target, compression="zstd", compression_level=1, metadata={"foldwise_format": FORMAT_VERSION}
+    )
+
+
 def to_parquet(frame: Frame) -> bytes:
     buffer = io.BytesIO()
-    pl.DataFrame(frame).write_parquet(
-        buffer, compression="zstd", compression_level=1, metadata={"foldwise_format": FORMAT_VERSION}
-    )
+    write_parquet(frame, buffer)
     return buffer.getvalue()
 
 

@@ -1,57 +1,86 @@
 """The ways in: a file, or the `columns` or `rows` of a request."""
 
-import re
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
-from foldwise.core.labels import spell
 from foldwise.errors import InvalidInputError
 from foldwise.schemas.base import Cell
 from foldwise.schemas.datasets import Data, ReadAs, ReadOptions
-from foldwise.tables.column_doubts import ReadColumn, doubt_columns
-from foldwise.tables.column_types import infer_type
+from foldwise.tables import formats
+from foldwise.tables.arrow_files import read_arrow
+from foldwise.tables.assembly import assemble
+from foldwise.tables.column_doubts import ReadColumn, find_doubts, word_doubts
+from foldwise.tables.column_options import name_columns
+from foldwise.tables.column_types import ISO_DATE, infer_type
 from foldwise.tables.csv_files import read_csv
-from foldwise.tables.frame import ReadTable, height, name_columns
-from foldwise.tables.parquet_uploads import read_parquet
-from foldwise.wording import count, quote
+from foldwise.tables.decoding import decode
+from foldwise.tables.frame import ReadTable, height
+from foldwise.tables.json_cells import JsonColumn, refuse_ragged
+from foldwise.tables.json_files import read_json
+from foldwise.tables.limits import Limits
+from foldwise.tables.raw_table import RawTable
+from foldwise.tables.row_doubts import doubt_delimiter, doubt_rows
+from foldwise.tables.xlsx_files import read_xlsx
 
 MAX_INLINE_CELLS = 100_000_000
-# Parquet's magic is followed by binary, where a CSV header such as PAR1,PAR2 goes on as text.
-_PARQUET = rb"PAR1.*[\x00-\x08\x0e-\x1f]"
-_OTHER_FORMATS = {
-    rb"PK\x03\x04": "a zip archive or a workbook",
-    rb"\xd0\xcf\x11\xe0": "a workbook",
-    rb"\x1f\x8b": "compressed with gzip",
-    rb"ARROW1\x00": "Arrow IPC",
-    rb'\s*(\{\s*"|\[\s*[\[{"]|\[\s*\n)': "JSON",
-    rb"(?i)\s*<(!doctype|html|\?xml)": "HTML or XML",
+# The other options are for every format.
+_FORMATS_OF_OPTION = {
+    "encoding": ("csv", "tsv", "json", "jsonl"),
+    "delimiter": ("csv", "tsv"),
+    "header": ("csv", "tsv", "xlsx"),
+    "skip_rows": ("csv", "tsv", "xlsx"),
+    "sheet": ("xlsx",),
 }
 
 
-def read_file(path: Path, options: ReadOptions) -> ReadTable:
-    with path.open("rb") as file:
-        head = file.read(256)
-    format_ = options.format or _recognise(head)
-    table = read_parquet(path, options) if format_ == "parquet" else read_csv(path, head, options)
-    return _refuse_empty(table, "file")
+def read_file(path: Path, options: ReadOptions, limits: Limits, folder: Path) -> ReadTable:
+    """`folder` is for working files. A damaged file can abort the process, so a caller's goes through `readers`."""
+    if is_gzipped := formats.is_gzipped(path):
+        path = formats.unpack(path, folder / "unpacked", limits)
+    raw = _read_raw(path, options, limits, folder)
+    table = assemble(raw, options)
+    read_as = table.read_as.model_copy(update={"compression": "gzip" if is_gzipped else None})
+    notices = table.notices
+    if read_as.header is not None:
+        notices = notices + doubt_rows(table.frame, read_as.delimiter, raw.place)
+    if read_as.delimiter and not options.delimiter:
+        notices = notices + doubt_delimiter(table.frame)
+    return replace(table, read_as=read_as, notices=notices)
 
 
-def _recognise(head: bytes) -> str:
-    for pattern, what in _OTHER_FORMATS.items():
-        if re.match(pattern, head.removeprefix(b"\xef\xbb\xbf")):
-            message = f"The file is {what}. Upload the table as plain CSV or as Parquet; if it is CSV, set `format`."
-            raise InvalidInputError("unsupported_format", message, "file")
-    return "parquet" if re.match(_PARQUET, head, re.DOTALL) else "csv"
+def _read_raw(path: Path, options: ReadOptions, limits: Limits, folder: Path) -> RawTable:
+    format_ = options.format or formats.binary_format(path)
+    if format_ in ("parquet", "arrow", "xlsx"):
+        _refuse_idle_options(format_, options)
+        return read_xlsx(path, options, limits) if format_ == "xlsx" else read_arrow(path, format_, limits)
+    text = decode(path, options.encoding, folder / "decoded", limits)
+    format_ = format_ or formats.text_format(text.path)
+    _refuse_idle_options(format_, options)
+    if format_ in ("json", "jsonl"):
+        return read_json(text, format_ == "jsonl", limits)
+    return read_csv(text, options, limits)
+
+
+def _refuse_idle_options(format_: str, options: ReadOptions) -> None:
+    for option, fitting in _FORMATS_OF_OPTION.items():
+        if format_ not in fitting and getattr(options, option) not in (None, 0 if option == "skip_rows" else None):
+            message = f"`{option}` is for {', '.join(fitting)} files, and this one is {format_}. Leave it out."
+            raise InvalidInputError("invalid_option", message, option)
 
 
 def read_inline(data: Data) -> ReadTable:
     """JSON's own types stand: strings are text, unless all are ISO dates, for which JSON has no type."""
     columns = (data.columns or {}) if data.rows is None else _as_columns(data.rows)
-    _refuse_ragged(columns)
-    read = list(map(_inline_column, name_columns(columns, "data"), columns.values()))
+    refuse_ragged(columns, "data.columns.{}")
+    read = list(map(_inline_column, name_columns(list(columns))[0], columns.values()))
+    frame = {column.name: column.typed for column in read}
+    if not height(frame):
+        raise InvalidInputError("empty_table", "The table has no rows. Send at least one.", "data")
+    notices = word_doubts(finding for column in read for finding in find_doubts(column))
     read_as = ReadAs(format="columns" if data.rows is None else "rows")
-    return _refuse_empty(ReadTable({c.name: c.typed for c in read}, read_as, doubt_columns(read)), "data")
+    return ReadTable(frame, read_as, notices, {column.name: column.source for column in read})
 
 
 def _as_columns(rows: list[dict[str, Cell]]) -> dict[str, list[Cell]]:
@@ -65,51 +94,13 @@ def _as_columns(rows: list[dict[str, Cell]]) -> dict[str, list[Cell]]:
     return {name: [row.get(name) for row in rows] for name in names}
 
 
-def _refuse_ragged(columns: dict[str, list[Cell]]) -> None:
-    first = next(iter(columns), "")
-    for name, cells in columns.items():
-        if len(cells) != len(columns[first]):
-            raise InvalidInputError(
-                "length_mismatch",
-                f"Column {quote(name)} has {count(len(cells), 'cell')} where {quote(first)} has "
-                f"{len(columns[first]):,}. Give each one a cell a row, with null for a missing one.",
-                f"data.columns.{name}",
-            )
-
-
 def _inline_column(name: str, cells: list[Cell]) -> ReadColumn:
-    cells = [None if cell == "" else cell for cell in cells]
-    types = set(map(type, cells)) - {type(None)}
-    if (plain := _plain_column(cells, types)) is not None:
-        return ReadColumn(name, plain, plain)
-    text = pl.Series(cells if types <= {str} else list(map(_spell_cell, cells)), dtype=pl.String)
-    typed = infer_type(text)
-    all_dates = typed.dtype.is_temporal() and typed.null_count() == text.null_count()
-    return ReadColumn(name, text, text if types <= {str} and not all_dates else typed)
-
-
-def _plain_column(cells: list[Cell], types: set[type]) -> pl.Series | None:
-    """Booleans or numbers that a column holds exactly as they are."""
-    if types == {bool}:
-        return pl.Series(cells, dtype=pl.Boolean)
-    if bool in types and {*cells} <= {0, 1, "0", "1", None}:
-        return pl.Series([None if cell is None else int(cell) for cell in cells], dtype=pl.Int64)
-    if not types or not types <= {int, float}:
-        return None
-    largest = max((abs(cell) for cell in cells if isinstance(cell, int)), default=0)
-    if types == {int}:
-        return pl.Series(cells, dtype=pl.Int64) if largest < 2**63 else None
-    return pl.Series(cells, dtype=pl.Float64, strict=False) if largest <= 2**53 else None
-
-
-def _spell_cell(cell: Cell) -> str | None:
-    # Written out in digits, 1e30 would pass for an identifier.
-    if isinstance(cell, float) and abs(cell) > 2**53:
-        return repr(cell)
-    return None if cell is None else spell(cell)
-
-
-def _refuse_empty(table: ReadTable, location: str) -> ReadTable:
-    if not height(table.frame):
-        raise InvalidInputError("empty_table", "The table has no rows. Send at least one.", location)
-    return table
+    column = JsonColumn(cells)
+    sent = column.finish()
+    if sent.dtype != pl.String:
+        return ReadColumn(name, sent, sent)
+    found = infer_type(sent.str.strip_chars(), [ISO_DATE]) if column.is_strings else infer_type(sent.str.strip_chars())
+    # Among strings, `NA` is a value.
+    if not found or (column.is_strings and found.first.null_count() > sent.null_count()):
+        return ReadColumn(name, sent, sent)
+    return ReadColumn(name, sent, found.first)

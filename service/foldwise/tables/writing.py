@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from foldwise.schemas.base import Cell
-from foldwise.tables.column_types import NUMBER
 from foldwise.tables.frame import Frame
+from foldwise.tables.numbers import NUMBER
 from foldwise.tables.parquet_files import to_parquet
 
 MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
@@ -24,6 +24,12 @@ def times_as_text(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Date:
         return column.cast(pl.String)
     return column.dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ") if column.dtype.is_temporal() else column
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """A whole number has no `.0`, as in a label."""
+    text = times_as_text(column).cast(pl.String)
+    return text.str.strip_suffix(".0") if column.dtype.is_float() else text
 
 
 def to_cells(column: pl.Series) -> list[Cell]:

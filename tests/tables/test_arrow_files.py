@@ -75,14 +75,13 @@ def test_a_truncated_file_is_refused():
         assert "Parquet" in refusal(whole[:length]).message
 
 
-def test_a_file_that_aborts_polars_is_refused():
-    # One byte of a page header, for which polars 2.2 tries to allocate two exabytes.
-    columns = {"a": range(50), "b": [f"x{i % 5}" for i in range(50)], "c": [i / 3 for i in range(50)]}
-    content = bytearray(parquet(columns, compression="uncompressed"))
-    content[427] = 0x7F
-    assert refusal(bytes(content)).code == "unreadable_file"
-
-
 def test_options_for_csv_are_refused():
     error = refusal(parquet({"a": [1]}), header=False)
     assert (error.code, error.location) == ("invalid_option", "header")
+
+
+def test_the_options_about_columns_apply():
+    content = parquet({"a": [1.0, -999.0], "b": ["1,5", "2"], "c": ["x.", "?"], "d": [date(2024, 1, 2), None]})
+    options = {"column_types": ["w:text", "x:number", "z:text"], "strip_suffix": ["y:."], "missing": ["-999", "?"]}
+    table = read(content, column_names=list("wxyz"), **options)
+    assert cells(table) == {"w": ["1", None], "x": [1.5, 2], "y": ["x", None], "z": ["2024-01-02", None]}

@@ -1,0 +1,145 @@
+"""Reads the rows of a CSV file a block at a time, and keeps them packed by column."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import polars as pl
+
+from foldwise.errors import InvalidInputError, Notice
+from foldwise.tables.csv_blocks import Block, split_regular, text_schema
+from foldwise.tables.csv_rows import Splitter, open_lines
+from foldwise.tables.frame import blank_out
+from foldwise.tables.grid import is_empty_row, warn_of_empty_rows
+from foldwise.tables.limits import MB, Limits
+from foldwise.wording import count, quote
+
+BLOCK_BYTES = 8 * MB
+# Loose, a cell takes 16 bytes however short it is. Joined by a character that text cannot have, it takes one more
+# than its own.
+_JOINT = "\0"
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A row has `usual` cells. It may have as few as `least`, or any number that are empty beyond `most`."""
+
+    delimiter: str
+    first_line: int
+    least: int
+    most: int
+    usual: int
+
+
+class Body:
+    def __init__(self, path: Path, offset: int, line: int, shape: Shape, limits: Limits) -> None:
+        self._path, self._shape, self._limits = path, shape, limits
+        self._uneven: list[int] = []
+        self._gaps: list[range] = []
+        self.lines, self._empty = pl.Series(dtype=pl.UInt32), pl.Series(dtype=pl.UInt32)
+        pieces = [pl.DataFrame(schema=text_schema(shape.most))]
+        for block in self._blocks(offset, line):
+            if len(cells := self._take_rows(block)):
+                pieces.append(cells.select(pl.all().str.join(_JOINT)))
+            limits.check_shape(len(self.lines), shape.most)
+        self._packed = dict(enumerate(pl.concat(pieces).get_columns()))
+
+    def is_empty(self, column: int) -> bool:
+        return not self._packed[column].str.contains(f"[^{_JOINT}]").any()
+
+    def unpack(self, column: int) -> pl.Series:
+        cells = self._packed.pop(column).str.split(_JOINT).explode().alias("")
+        return blank_out(cells, cells == "")
+
+    def notices(self) -> list[Notice]:
+        notices = warn_of_empty_rows(self._empty, self.lines[-1], "line")
+        if self._gaps:
+            message = (
+                f"The file has one column, so {count(sum(map(len, self._gaps)), 'blank line')} became missing cells, "
+                f"first line {self._gaps[0].start}. If they are not rows, remove them."
+            )
+            notices.append(Notice("read_as_missing", message))
+        if self._uneven:
+            message = (
+                f"Line {self._uneven[0]} has more or fewer empty cells at its end than most rows, and they were left "
+                f"out. If an unquoted {quote(self._shape.delimiter)} has shifted its cells, quote it."
+            )
+            notices.append(Notice("doubtful_row", message))
+        return notices
+
+    def _blocks(self, offset: int, line: int) -> Iterator[Block]:
+        with self._path.open("rb") as file:
+            while file.seek(offset) is not None and (data := file.read(BLOCK_BYTES)):
+                block = self._split_at_once(data, offset, line) or self._split_by_row(offset, line, len(data))
+                yield block
+                offset, line = block.next_offset, block.next_line
+
+    def _split_at_once(self, data: bytes, offset: int, line: int) -> Block | None:
+        shape = self._shape
+        if not (block := split_regular(data, offset, line, shape.delimiter, shape.usual)):
+            return None
+        cells = _trim(block.cells)
+        has_surplus = shape.usual > shape.most and not is_empty_row(cells[:, shape.most :]).all()
+        # polars does not tell a blank line from a lone empty cell.
+        if has_surplus or (shape.usual == 1 and is_empty_row(cells).any()):
+            return None
+        return Block(cells[:, : shape.most], block.lines, block.next_offset, block.next_line)
+
+    def _split_by_row(self, offset: int, line: int, size: int) -> Block:
+        shape, splitter = self._shape, Splitter(self._shape.delimiter)
+        rows: list[list[str]] = []
+        starts: list[int] = []
+        with open_lines(self._path, offset, line) as lines:
+            for text in lines:
+                start = lines.number - 1
+                if not (cells := splitter.split(text, lines, start)):
+                    continue
+                # A blank line amid a lone column is an empty cell.
+                if shape.usual == 1 and (gap := range(line, start)):
+                    self._limits.check_shape(len(self.lines) + len(gap), 1)
+                    self._gaps.append(gap)
+                    rows += [[""]] * len(gap)
+                    starts += gap
+                rows.append(cells if len(cells) == shape.usual == shape.most else self._fit(cells, start))
+                starts.append(start)
+                line = lines.number
+                if lines.offset >= offset + size:
+                    break
+        flat = pl.Series(list(chain.from_iterable(rows)), dtype=pl.String)
+        columns = {str(place): flat.gather_every(shape.most, place) for place in range(shape.most)}
+        return Block(_trim(pl.DataFrame(columns)), pl.Series(starts, dtype=pl.UInt32), lines.offset, lines.number)
+
+    def _fit(self, cells: list[str], line: int) -> list[str]:
+        shape = self._shape
+        if "".join(cells).strip():
+            if len(cells) < shape.least or "".join(cells[shape.most :]).strip():
+                raise _ragged(cells, line, shape)
+            if len(cells) != shape.usual and not self._uneven:
+                self._uneven.append(line)
+        return cells[: shape.most] + [""] * (shape.most - len(cells))
+
+    def _take_rows(self, block: Block) -> pl.DataFrame:
+        """Spreadsheets save empty rows as bare delimiters."""
+        cells, lines = block.cells, block.lines
+        if self._shape.usual > 1 and (empty := is_empty_row(cells)).any():
+            self._empty.append(lines.filter(empty))
+            cells, lines = cells.filter(~empty), lines.filter(~empty)
+        self.lines.append(lines)
+        return cells
+
+
+def _trim(cells: pl.DataFrame) -> pl.DataFrame:
+    return cells.select(pl.all().str.strip_chars().fill_null(""))
+
+
+def _ragged(cells: list[str], line: int, shape: Shape) -> InvalidInputError:
+    expected = shape.least if len(cells) < shape.least else shape.most
+    model = f"line {shape.first_line} has {expected:,}"
+    return InvalidInputError(
+        "ragged_row",
+        f"Line {line} has {count(len(cells), 'cell')} where {model}: {quote(shape.delimiter.join(cells))}. Give every "
+        f"row the same number, and quote cells that hold {quote(shape.delimiter)}. If titles come before the header, "
+        "set `skip_rows`; if the delimiter is another, `delimiter`; if the header lacks a name, `column_names`.",
+        "file",
+    )

@@ -1,0 +1,86 @@
+"""Signs that some rows of a well-formed sheet or CSV file are not data."""
+
+import math
+import re
+
+import polars as pl
+
+from foldwise.errors import Notice
+from foldwise.tables.frame import Frame, Place, height
+from foldwise.wording import quote
+
+_SUMMARY_WORD = r"(?i)^((grand |sub)?totals?|sum|mean|average):?$"
+
+
+def doubt_rows(frame: Frame, delimiter: str | None, place: Place) -> list[Notice]:
+    doubts = [
+        _units_row(frame, place),
+        _totals_row(frame, place) or _footnote(frame, place),
+        _swallowed_rows(frame, delimiter, place) if delimiter else None,
+    ]
+    return [Notice("doubtful_row", message) for message in doubts if message]
+
+
+def doubt_delimiter(frame: Frame) -> list[Notice]:
+    (name, column), *others = frame.items()
+    if others or column.dtype != pl.String or not column.count():
+        return []
+    words = column.str.count_matches(r"\S+")
+    if words.n_unique() > 1 or words[0] == 1 or words[0] != len(name.split()):
+        return []
+    message = f"The file was read as one column, {quote(name)}. If spaces part its columns, set `delimiter` to a space."
+    return [Notice("doubtful_delimiter", message)]
+
+
+def _units_row(frame: Frame, place: Place) -> str | None:
+    if len(frame) == 1 or any(column[0] is not None for column in frame.values()):
+        return None
+    return f"The first row, in {place(0)}, has no values but was read as data. If it is a rule or units, remove it."
+
+
+def _totals_row(frame: Frame, place: Place) -> str | None:
+    if height(frame) < 3:
+        return None
+    columns = frame.values()
+    labelled = any(map(_ends_in_a_summary_word, columns))
+    has_gap = any(column[-1] is None and column.null_count() == 1 for column in columns)
+    if not (labelled or (has_gap and any(map(_ends_in_its_sum, columns)))):
+        return None
+    return f"The last row, in {place(height(frame) - 1)}, looks like totals but was read as data. If so, remove it."
+
+
+def _ends_in_a_summary_word(column: pl.Series) -> bool:
+    last = column[-1]
+    return isinstance(last, str) and bool(re.match(_SUMMARY_WORD, last)) and (column == last).sum() == 1
+
+
+def _ends_in_its_sum(column: pl.Series) -> bool:
+    if not column.dtype.is_numeric() or not column[-1]:
+        return False
+    above = column.head(-1).cast(pl.Float64)
+    return (above != 0).sum() > 1 and math.isclose(above.sum(), column[-1], rel_tol=1e-6)
+
+
+def _footnote(frame: Frame, place: Place) -> str | None:
+    filled = [column for column in frame.values() if column[-1] is not None]
+    if len(frame) < 3 or len(filled) != 1 or filled[0].dtype != pl.String or (filled[0] == filled[0][-1]).sum() > 1:
+        return None
+    return (
+        f"The last row, in {place(height(frame) - 1)}, holds only {quote(filled[0][-1])} but was read as data. "
+        "If it is a note, remove it."
+    )
+
+
+def _swallowed_rows(frame: Frame, delimiter: str, place: Place) -> str | None:
+    """Two stray quotes in a column make one valid cell of all the rows between them."""
+    for name, column in frame.items():
+        if column.dtype != pl.String or len(frame) == 1 or not len(rows := column.str.contains(r"[\r\n]").arg_true()):
+            continue
+        long = column.gather(rows)
+        delimiters = long.str.count_matches(delimiter, literal=True)
+        if len(rows := rows.filter(delimiters == long.str.count_matches(r"\r\n?|\n") * (len(frame) - 1))):
+            return (
+                f"The quoted cell of column {quote(name)} that starts in {place(rows[0])} runs over lines that look "
+                'like rows. If they are, write each stray quote as "" inside a quoted cell.'
+            )
+    return None
