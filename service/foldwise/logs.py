@@ -25,7 +25,8 @@ class _Forward(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         level = min(max(record.levelno // 10 * 10, logging.DEBUG), logging.CRITICAL)
-        structlog.get_logger().log(level, record.getMessage().strip(), source=record.name, exc_info=record.exc_info)
+        library = record.name.partition(".")[0]
+        structlog.get_logger().log(level, record.getMessage().strip(), source=library, exc_info=record.exc_info)
 
 
 def configure_logs() -> None:

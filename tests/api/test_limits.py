@@ -69,8 +69,8 @@ def test_a_repeated_name(limited, body):
     assert (problem["code"], "'seed' occurs 2 times" in problem["detail"]) == ("repeated_field", True)
 
 
-def _write_object(pairs):
-    text = ",".join(f"{json.dumps(name)} : {value}" for name, (value, _) in pairs)
+def _write_object(pairs, space):
+    text = ",".join(f"{json.dumps(name)}{space}:{value}" for name, (value, _) in pairs)
     return f"{{{text}}}", len(dict(pairs)) < len(pairs) or any(repeats for _, (_, repeats) in pairs)
 
 
@@ -78,13 +78,14 @@ def _write_array(items):
     return f"[{','.join(text for text, _ in items)}]", any(repeats for _, repeats in items)
 
 
-TEXTS = st.sampled_from(["a", "b", "c", ":", '":'])
+def _containers(inner):
+    pairs = st.lists(st.tuples(TEXTS, inner), max_size=3)
+    return st.lists(inner).map(_write_array) | st.builds(_write_object, pairs, st.sampled_from(["", *" \t\r\n"]))
+
+
+TEXTS = st.sampled_from(["a", "b", "1:2", ":", '":'])
 # Pairs of JSON and whether a name repeats in it.
-DOCUMENTS = st.recursive(
-    (TEXTS | st.integers()).map(lambda value: (json.dumps(value), False)),
-    lambda inner: st.lists(inner).map(_write_array) | st.lists(st.tuples(TEXTS, inner), max_size=3).map(_write_object),
-    max_leaves=12,
-)
+DOCUMENTS = st.recursive((TEXTS | st.integers()).map(lambda value: (json.dumps(value), False)), _containers, max_leaves=12)
 
 
 @given(DOCUMENTS)

@@ -120,7 +120,7 @@ def test_a_disk_that_fills_up_and_is_emptied(tmp_path):
         replies = store_things()
         assert {reply.headers["Content-Type"] for reply in replies} == {"application/problem+json"}
         assert {reply.status_code for reply in replies} <= {503, 507}
-        assert problem_of(replies[0], 507)["code"] == "storage_full"
+        assert problem_of(replies[0], 507)["code"] == "insufficient_storage"
         assert api.get("/v1/runs").json()["items"] == []
         process.rlimit(resource.RLIMIT_FSIZE, before)
         assert [reply.status_code for reply in store_things()] == [201, 201, 202, 202]

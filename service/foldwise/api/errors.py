@@ -86,7 +86,7 @@ def answer(error: Exception) -> Response:
 def _describe_trouble(error: Exception, cause: str) -> ProblemDetails:
     advice = "Try again, with the same `Idempotency-Key` if any."
     if _NO_ROOM.search(cause):
-        return ProblemDetails.of(507, "storage_full", f"The service's disk is full; deleting makes room. {advice}")
+        return ProblemDetails.of(507, "insufficient_storage", f"The service's disk is full. {advice}")
     if isinstance(error, OSError):
         detail = f"The service cannot use its files at the moment. Its log has the cause. {advice}"
         return ProblemDetails.of(503, "store_unavailable", detail)

@@ -44,10 +44,14 @@ def parse(body: bytes) -> Any:
             )
             raise InvalidInputError("json_too_deep", message) from None
         raise ProblemError(400, "invalid_json", f"The body is not valid JSON: {error}. Correct it.") from None
-    # Each name in the text has a colon of its own, so if the document accounts for every colon, none was dropped.
-    if _count_names(document) < body.count(b":"):
+    if _may_have_dropped_a_name(body, _count_names(document)):
         json.loads(body, object_pairs_hook=_refuse_repeats, parse_float=len)
     return document
+
+
+def _may_have_dropped_a_name(body: bytes, n_kept: int) -> bool:
+    """Each name in the text has a colon of its own, after a quote or a space. Counting is far quicker than parsing."""
+    return n_kept < body.count(b":") and n_kept < sum(body.count(bytes([before]) + b":") for before in b'" \t\r\n')
 
 
 def _count_names(node: Any) -> int:
