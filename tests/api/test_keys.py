@@ -43,6 +43,7 @@ def test_keys_take_effect_on_a_running_service(tmp_path):
         made = keys_command("create", "--project", "fraud", "--name", "nightly job")
         (key,) = made.stdout.split()
         assert "--project default" in made.stderr
+        assert f"{tmp_path}/foldwise.db now needs a key" in made.stderr
         keyless = api.get("/v1/datasets")
         assert (problem_of(keyless, 401)["code"], keyless.headers["WWW-Authenticate"]) == ("missing_key", "Bearer")
         with with_key(api, key) as fraud:

@@ -36,8 +36,12 @@ class Gate:
 
     async def admit(self, request: HTTPConnection) -> Project | None:
         """None on a public path, which a local caller reaches even while the database is down."""
+        was_keyless = not self.keyring.needs_key
         project = None if is_public(request.scope["path"]) else await self._find_project(request)
-        if not self.keyring.needs_key:
+        if was_keyless and self.keyring.needs_key:
+            # The first key came to light meanwhile, so the project may have been given without one.
+            return await self.admit(request)
+        if was_keyless:
             client = request.client.host if request.client else ""
             refusal = self.rules.refusal(client, request.headers.get("host"), request.headers.get("origin"))
             # The first key may be newer than anything that the keyring has read.

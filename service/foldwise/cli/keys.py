@@ -14,10 +14,14 @@ def create(
 ) -> None:
     """Print a new key, which cannot be shown again. From the first key on, every request needs one."""
     from foldwise.cli.opening import opened_store
-    from foldwise.services.keys import create_key, has_keyless_data
+    from foldwise.services.keys import any_key_made, create_key, has_keyless_data
 
     with opened_store() as store:
+        is_first = not any_key_made(store)
         typer.echo(create_key(store, project, name))
+        if is_first:
+            # In a wrong folder the key would go to a new database, and leave the service's own open.
+            typer.echo(f"Every request to the service of {store.database.engine.url} now needs a key.", err=True)
         if has_keyless_data(store):
             advice = "It is reached with a key from `foldwise keys create --project default`."
             typer.echo(f"What was stored without a key is in the project 'default'. {advice}", err=True)
