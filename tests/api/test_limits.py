@@ -85,7 +85,9 @@ def _containers(inner):
 
 TEXTS = st.sampled_from(["a", "b", "1:2", ":", '":'])
 # Pairs of JSON and whether a name repeats in it.
-DOCUMENTS = st.recursive((TEXTS | st.integers()).map(lambda value: (json.dumps(value), False)), _containers, max_leaves=12)
+DOCUMENTS = st.recursive(
+    (TEXTS | st.integers()).map(lambda value: (json.dumps(value), False)), _containers, max_leaves=12
+)
 
 
 @given(DOCUMENTS)

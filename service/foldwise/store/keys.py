@@ -45,4 +45,5 @@ def revoke(connection: Connection, key_id: str, sha256: str) -> str | None:
     """The id of the key that has this id or this hash, if there is one."""
     first_time = func.coalesce(keys.c.revoked_at, literal(now(), UtcTime))
     revoking = update(keys).where(or_(keys.c.id == key_id, keys.c.sha256 == sha256)).values(revoked_at=first_time)
-    return connection.scalar(revoking.returning(keys.c.id))
+    revoked: str | None = connection.scalar(revoking.returning(keys.c.id))
+    return revoked
