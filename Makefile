@@ -1,5 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Two processes, a file at a time, in the order of tests/conftest.py. `make test PARALLEL=` uses one.
+PARALLEL ?= --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+# uv is many times faster, but does not read pip's configuration, where a mirror may be set.
+define install
+$(BIN)/pip install --quiet --constraint requirements.lock uv
+$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements.lock --editable '.[$(1)]' \
+	|| $(BIN)/pip install --quiet --constraint requirements.lock --editable '.[$(1)]'
+endef
 
 .PHONY: run test check format openapi lock
 
@@ -7,7 +16,7 @@ run: .venv/runtime.stamp  ## API and worker on 127.0.0.1:8000; pass flags as ARG
 	$(BIN)/foldwise serve $(ARGS)
 
 test: .venv/dev.stamp  ## pass pytest's arguments as ARGS="-k tree"
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest $(PARALLEL) $(ARGS)
 
 check: .venv/dev.stamp  ## lint, format, types, import rules, OpenAPI drift
 	$(BIN)/ruff check .
@@ -33,9 +42,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/runtime.stamp: pyproject.toml requirements.lock | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[boosting]'
+	$(call install,boosting)
 	touch $@
 
 .venv/dev.stamp: pyproject.toml requirements.lock | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	$(call install,dev)
 	touch $@ .venv/runtime.stamp

@@ -15,3 +15,7 @@ def upgrade() -> None:
         sa.Column("batch", sa.Integer, nullable=False),
         sa.Column("content", sa.JSON, nullable=False),
     )
+    op.add_column("runs", sa.Column("seconds_spent", sa.Double, nullable=False, server_default=sa.text("0")))
+    op.add_column("runs", sa.Column("webhook_due", sa.Double))
+    op.add_column("runs", sa.Column("webhook_tries", sa.Integer, nullable=False, server_default=sa.text("0")))
+    op.create_index("ix_runs_webhooks", "runs", ["webhook_due"])

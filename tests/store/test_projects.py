@@ -10,9 +10,7 @@ from foldwise.schemas.runs import RunQuery
 from foldwise.services import datasets, models, runs
 from foldwise.services.built_ins import open_project
 from foldwise.services.submission import submit
-from foldwise.settings import Settings
-from foldwise.worker.worker import running_worker
-from tests.support.service import wait_until
+from tests.support.queueing import attempt_next
 
 DATA = {"columns": {"x": [1.5, 2.5, 4.0, 7.0], "y": [0.5, 1.5, 1.0, 3.5]}}
 
@@ -23,8 +21,8 @@ def start(project, kind, key=None, **request):
 
 def test_rows_of_another_project_do_not_exist(store, project):
     run_id = start(project, "fit", "key", data=DATA, model={"kind": "linear"}, tags=["mine"])
-    with running_worker(store, Settings(), 1):
-        run = wait_until(lambda: (run := runs.get_run(project, run_id)).finished_at and run, "the fit")
+    attempt_next(store)
+    run = runs.get_run(project, run_id)
     dataset_id, model_id, other = run.request.dataset_id, run.result.model_id, open_project(store, "other")
 
     for noun, call in [
@@ -48,5 +46,5 @@ def test_rows_of_another_project_do_not_exist(store, project):
 
     assert runs.list_runs(other, RunQuery()).items == runs.list_runs(other, RunQuery(tag="mine")).items == []
     assert models.list_models(other, PageQuery()).items == []
-    assert {dataset.id for dataset in datasets.list_datasets(other, PageQuery()).items} == {"iris", "adult"}
+    assert {dataset.id for dataset in datasets.list_datasets(other, PageQuery()).items} == {"iris"}
     assert start(other, "fit", "key", data=DATA, model={"kind": "linear"}, tags=["mine"]) != run_id

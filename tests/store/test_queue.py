@@ -1,39 +1,27 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError, StatementError
 
 from foldwise.runs.protocol import Outcome
-from foldwise.runs.registry import RUN_KINDS
 from foldwise.schemas.problem_details import ProblemDetails
 from foldwise.schemas.runs import Progress
 from foldwise.services.built_ins import open_project
 from foldwise.services.runs import cancel_run, get_run
-from foldwise.services.submission import submit
 from foldwise.settings import Settings
 from foldwise.store import checkpoints, queue
 from foldwise.store.queue import LeaseLostError
 from foldwise.store.store import Store
 from foldwise.store.tables import runs
-from foldwise.worker.attempt import Attempt
 from foldwise.worker.journal import LARGEST_IN_ROW, Journal
+from tests.support.queueing import EXPIRED, claim, enqueue
 from tests.support.service import wait_until
 
-EXPIRED = -1
 PROGRESS = Progress(done=1, total=2)
-
-
-def enqueue(project):
-    kind = RUN_KINDS["fit"]
-    request = {"data": {"dataset_id": "iris"}, "target": "Species", "model": {"kind": "baseline"}}
-    return submit(project, kind, kind.request_type.model_validate(request), None)
-
-
-def claim(store, lease_seconds=600):
-    with store.database.write() as connection:
-        return queue.claim(connection, ["fit"], [], lease_seconds)
 
 
 def test_each_run_is_claimed_once(project, store_settings):
@@ -55,6 +43,22 @@ def test_the_oldest_goes_first_and_a_renewed_lease_holds(store, project):
     with store.database.write() as connection:
         queue.renew(connection, [held], 600)
     assert (held.run_id, claim(store).run_id, claim(store)) == (first, second, None)
+
+
+def test_the_project_with_the_fewest_running_goes_first(store, project):
+    other = open_project(store, "other")
+    many, few = [enqueue(project) for _ in range(3)], [enqueue(other) for _ in range(2)]
+    assert [claim(store).run_id for _ in range(5)] == [many[0], few[0], many[1], few[1], many[2]]
+
+
+def test_the_time_spent_adds_up_over_attempts(store, project):
+    enqueue(project)
+    killed = replace(claim(store), taken_at=time.monotonic() - 100)
+    with store.database.write() as connection:
+        queue.renew(connection, [killed], EXPIRED)
+    stopped = replace(claim(store), taken_at=time.monotonic() - 1000)
+    Journal(store, stopped).release(lost_process=False)
+    assert 1100 <= claim(store).seconds_before < 1200
 
 
 @pytest.mark.parametrize("cause", ["taken over", "cancelled"])
@@ -101,10 +105,3 @@ def test_postgresql_ends_the_transaction_of_a_frozen_holder(postgres, tmp_path):
         assert wait_until(lambda: claim(other), "the row's lock to go").run_id == run_id
         with pytest.raises(DBAPIError):
             connection.commit()
-
-
-def test_a_run_that_keeps_losing_its_whole_worker_fails(store, project):
-    run_id = enqueue(project)
-    *_, fifth = [claim(store, EXPIRED) for _ in range(5)]
-    Attempt(store, None, RUN_KINDS["fit"], fifth).run()
-    assert get_run(project, run_id).error.code == "worker_lost"

@@ -1,7 +1,5 @@
 """What a run has found so far, as an attempt stores it."""
 
-import pickle
-from concurrent.futures import Future
 from dataclasses import replace
 
 import pytest
@@ -15,20 +13,7 @@ from foldwise.store.queue import LeaseLostError
 from foldwise.worker.attempt import Attempt
 from foldwise.worker.executor import ProcessLostError
 from foldwise.worker.journal import Journal, SoFar
-from tests.support.queueing import EXPIRED, claim, enqueue
-
-
-class AtOnce:
-    def submit(self, owner, task, inputs):
-        future = Future()
-        try:
-            future.set_result(pickle.dumps(task(inputs)))
-        except Exception as error:
-            future.set_exception(error)
-        return future
-
-    def cancel(self, owner):
-        pass
+from tests.support.queueing import EXPIRED, AtOnce, claim, enqueue
 
 
 def found(number):
@@ -55,7 +40,7 @@ def test_the_latest_is_kept_unless_the_run_succeeds(store, project, error):
         return Outcome(found(9), {}, [])
 
     run_id = enqueue(project)
-    attempt = Attempt(store, AtOnce(), replace(RUN_KINDS["fit"], steps=steps), claim(store))
+    attempt = Attempt(store, AtOnce(store), replace(RUN_KINDS["fit"], steps=steps), claim(store))
     attempt.run()
     assert stored(project, run_id) == (error and {"done": 3, "total": 9})
 

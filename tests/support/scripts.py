@@ -2,13 +2,14 @@
 
 import sys
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import psutil
 
 from tests.support.service import Process, wait_until
+from tests.support.shared import ROOT
 
-SCRIPTED = (sys.executable, str(Path(__file__).with_name("scripted_service.py")))
+_LAUNCH = f"import sys; sys.path.insert(0, {str(ROOT)!r}); from tests.support.scripted_service import main; main()"
+SCRIPTED = (sys.executable, "-c", _LAUNCH)
 
 # On adult, each fold is one task, whose result is large enough for a blob. A last task combines them.
 REQUEST = {
@@ -23,7 +24,7 @@ TASKS = [0, 1, 2, 3, 4]
 
 
 class ScriptedRun:
-    """`orders` are the files that `scripted_service` describes."""
+    """`orders` are the files that `tests.support.orders` describes."""
 
     def __init__(self, api, folder, *orders, **request):
         self.api, self._folder = api, folder

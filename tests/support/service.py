@@ -14,8 +14,9 @@ FOLDWISE = (sys.executable, "-m", "foldwise")
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
+    """Left in TIME_WAIT, so that the system gives it to no one else for a minute, while a server can still take it."""
+    with socket.create_server(("127.0.0.1", 0)) as probe, socket.create_connection(probe.getsockname()):
+        probe.accept()[0].close()
         return probe.getsockname()[1]
 
 
@@ -24,7 +25,7 @@ def wait_until(condition, what, seconds=120):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
+        time.sleep(0.05)
     return value
 
 
@@ -82,9 +83,10 @@ def codes(reply):
 class Process:
     """One `foldwise` command. `settings` are `FOLDWISE_*` variables, named in lower case without the prefix."""
 
-    def __init__(self, arguments, settings, command=FOLDWISE, **options):
+    def __init__(self, arguments, settings, command=FOLDWISE, variables=None, **options):
         environment = {name: value for name, value in os.environ.items() if not name.startswith("FOLDWISE_")}
         environment |= {f"FOLDWISE_{name.upper()}": str(value) for name, value in settings.items() if value}
+        environment |= variables or {}
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
         self.popen = subprocess.Popen(
             [*command, *map(str, arguments)], env=environment, stdout=self._log, stderr=self._log, **options
@@ -94,6 +96,10 @@ class Process:
     def log(self):
         self._log.seek(0)
         return self._log.read()
+
+    def kill(self):
+        self.popen.kill()
+        self.popen.wait()
 
     def stop(self):
         self.popen.terminate()

@@ -1,7 +1,6 @@
 import pytest
 
 from tests.support.scripts import REQUEST
-from tests.support.service import serving
 
 
 @pytest.fixture(scope="session")
@@ -22,15 +21,7 @@ def assert_undisturbed(undisturbed):
     return check
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
-def settings(request, tmp_path_factory):
-    """Of a store that one module's tests share."""
-    url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
-    return {"data_dir": tmp_path_factory.mktemp("data"), "database_url": url}
-
-
-@pytest.fixture(scope="module")
-def lone_api(settings):
-    """The API without a worker."""
-    with serving(settings, workers=0) as api:
-        yield api
+@pytest.fixture
+def store_settings(tmp_path):
+    """SQLite alone, for what a worker does alike on both databases."""
+    return {"data_dir": tmp_path / "data"}

@@ -35,6 +35,22 @@ def test_a_shared_cache_and_a_damaged_one(tmp_path):
     assert not compiled.exists()
 
 
+def test_a_process_killed_while_it_compiles_leaves_no_lock(tmp_path):
+    cache, dying = tmp_path / "cache", tmp_path / "dying"
+    dying.mkdir()
+    (dying / "program.py").write_text(
+        "import numba, os; numba.njit = lambda *_, **__: os.kill(os.getpid(), 9)" + PROGRAM
+    )
+    assert (
+        subprocess.run(
+            [sys.executable, dying / "program.py"], env=os.environ | {"XDG_CACHE_HOME": str(cache)}
+        ).returncode
+        == -9
+    )
+    assert compute(tmp_path, cache) == [144]
+    assert any(cache.rglob("*.nbc")), "a process that cannot get the lock compiles without the cache"
+
+
 def test_a_cache_that_cannot_be_written(tmp_path):
     (tmp_path / "file").touch()
     assert compute(tmp_path, tmp_path / "file") == [144]

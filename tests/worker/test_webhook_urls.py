@@ -6,8 +6,8 @@ from pydantic import ValidationError
 from foldwise.errors import InvalidInputError
 from foldwise.services.webhooks import check_url
 from foldwise.settings import Settings
+from tests.support.receiver import SECRET
 
-SECRET = "whsec_" + "abcd" * 8
 ALLOWING = Settings(webhook_hosts="Hooks.test, ci.test:8443,tls.test:443,[::1]", webhook_secret=SECRET)
 
 

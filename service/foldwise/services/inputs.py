@@ -9,7 +9,7 @@ from foldwise.runs.predictor import Predictor
 from foldwise.runs.predictor_format import decode_predictor
 from foldwise.services.project import Project
 from foldwise.store import models
-from foldwise.store.blobs import Blobs, dataset_key, model_key
+from foldwise.store.blobs import ReadableBlobs, dataset_key, model_key
 from foldwise.tables.frame import Frame
 from foldwise.tables.parquet_files import from_parquet
 
@@ -21,7 +21,7 @@ def reading_content(noun: str, resource_id: str) -> Iterator[None]:
     except FileNotFoundError:
         message = (
             f"The content of the {noun} {resource_id} is not in the store. Either it was just deleted, or the "
-            "service's processes do not all share one FOLDWISE_DATA_DIR."
+            "service's processes do not all share one FOLDWISE_DATA_DIR or FOLDWISE_BLOB_URL."
         )
         raise NotFoundError(f"{noun}_not_found", message) from None
 
@@ -30,7 +30,7 @@ def reading_content(noun: str, resource_id: str) -> Iterator[None]:
 class StoredInputs:
     """For tasks, which get only ids that were checked at submission. It needs no database."""
 
-    blobs: Blobs
+    blobs: ReadableBlobs
     project_id: str
 
     def frame(self, dataset_id: str, columns: Iterable[str] | None, rows: slice | None = None) -> Frame:

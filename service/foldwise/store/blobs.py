@@ -1,13 +1,11 @@
 """Tables, models and run outputs. Write the blob, then commit its row; delete the row, then the blob."""
 
-import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from pathlib import Path
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import Protocol
 
-from obstore.exceptions import BaseError
-from obstore.store import LocalStore
+FOLDERS = ("datasets", "models", "runs")
 
 
 class BlobStoreError(OSError):
@@ -15,13 +13,15 @@ class BlobStoreError(OSError):
 
 
 @contextmanager
-def _failing_alike() -> Iterator[None]:
+def failing_alike(*others: type[Exception], may_be_missing: bool = False) -> Iterator[None]:
     try:
         yield
-    except FileNotFoundError:
-        raise
-    except (BaseError, OSError) as error:
-        raise BlobStoreError(str(error).partition("\n")[0]) from None
+    except (OSError, *others) as error:
+        if may_be_missing and isinstance(error, FileNotFoundError):
+            raise
+        failure = BlobStoreError(str(error).partition("\n")[0])
+        failure.errno = getattr(error, "errno", None)
+        raise failure from None
 
 
 def dataset_key(project_id: str, dataset_id: str) -> str:
@@ -37,38 +37,29 @@ def run_key(project_id: str, run_id: str, fence: int, name: str) -> str:
     return f"{project_id}/runs/{run_id}.{fence}.{name}"
 
 
-@dataclass(frozen=True)
-class Blobs:
-    """Only an address, so that it can be sent to a task's process."""
+def resource_of(key: str) -> tuple[str, str]:
+    """The noun and the id of what a blob belongs to."""
+    path = PurePosixPath(key)
+    return path.parent.name.removesuffix("s"), path.name.partition(".")[0]
 
-    folder: Path
 
-    @_failing_alike()
+class ReadableBlobs(Protocol):
+    """Only an address, so that it can be sent to a task's process. What a key holds never changes."""
+
+    def get(self, key: str) -> bytes: ...
+
+    def open(self, key: str) -> Path:
+        """A file on this machine, so that a reader can take only the parts that it needs."""
+
+    def __hash__(self) -> int: ...
+
+
+class Blobs(ReadableBlobs, Protocol):
     def put(self, key: str, content: bytes) -> None:
-        self._store().put(key, content)
-        # obstore renames a finished file into place, but syncs neither it nor its folders.
-        path = self.folder / key
-        for written in (path, *path.parents[: key.count("/") + 2]):
-            descriptor = os.open(written, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
-
-    @_failing_alike()
-    def get(self, key: str) -> bytes:
-        return bytes(self._store().get(key).bytes())
-
-    @_failing_alike()
-    def open(self, key: str) -> Path | bytes:
-        """The blob's own file where it has one, so that a reader can take only the parts that it needs."""
-        return (self.folder / key).resolve(strict=True)
+        """Whole or not at all, and durable once it returns."""
 
     def delete(self, keys: Iterable[str]) -> None:
-        """Their rows are gone already, so a blob that stays behind only takes up room."""
-        for key in keys:
-            with suppress(BaseError, OSError):
-                self._store().delete(key)
+        """Never fails: their rows are gone already, and a blob that stays behind is swept later."""
 
-    def _store(self) -> LocalStore:
-        return LocalStore(self.folder, mkdir=True)
+    def written_before(self, prefix: str, moment: float) -> list[str]:
+        """The keys under a prefix that are older than `moment`, in seconds since 1970."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import psycopg
 import structlog
 
-from foldwise.store.database import CHANNEL, Database
+from foldwise.store.database import CHANNEL, PATIENCE, Database
 
 POLL_SECONDS = 0.025
 RETRY_SECONDS = 1
@@ -52,7 +52,7 @@ class Changes:
     def _listen_to_postgresql(self) -> None:
         engine = self._database.engine
         _, parameters = engine.dialect.create_connect_args(engine.url)
-        with psycopg.connect(**{"connect_timeout": 10, **parameters}, autocommit=True) as connection:
+        with psycopg.connect(**{**PATIENCE, **parameters}, autocommit=True) as connection:
             connection.execute(f"LISTEN {CHANNEL}")
             self._wake()
             while not self._closed.is_set():

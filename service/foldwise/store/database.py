@@ -18,6 +18,8 @@ from foldwise.settings import Settings
 
 CHANNEL = "foldwise_runs"
 BUSY_SECONDS = 60
+# A PostgreSQL host that has gone silent is given up on in seconds, not in the kernel's quarter of an hour.
+PATIENCE = {"connect_timeout": 10, "tcp_user_timeout": 20_000, "keepalives_idle": 10, "keepalives_interval": 5}
 # Earlier versions can corrupt a write-ahead log that several processes write.
 _SAFE_WAL = sqlite3.sqlite_version_info >= (3, 51, 3)
 
@@ -48,7 +50,7 @@ class Database:
         else:
             # A frozen worker's open transaction would keep its run's row locked, and so skipped, for ever.
             options = f"-c idle_in_transaction_session_timeout={int(lease_seconds * 800)}"
-            arguments = {"options": f"{url.query.get('options', '')} {options}", "connect_timeout": 10}
+            arguments = {"options": f"{url.query.get('options', '')} {options}", **PATIENCE}
         self.engine = create_engine(
             url,
             connect_args=arguments,

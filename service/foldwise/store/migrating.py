@@ -1,5 +1,6 @@
 """Brings a database to this program's schema."""
 
+from functools import cache
 from pathlib import Path
 
 from alembic import command
@@ -14,7 +15,7 @@ from foldwise.store.database import Database
 _ADVISORY_LOCK = 0x466F6C64  # any number that all Foldwise processes agree on
 
 
-def alembic_config(connection: Connection) -> Config:
+def alembic_config(connection: Connection | None) -> Config:
     package = Path(__file__).parents[1]
     # A wheel carries the migrations inside the package; a checkout has them at its root.
     folder = package / "migrations" if (package / "migrations").is_dir() else package.parents[1] / "migrations"
@@ -29,9 +30,16 @@ def migrate(database: Database) -> None:
         if not database.is_sqlite:
             connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '60s'")
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})")
-        config = alembic_config(connection)
-        current = MigrationContext.configure(connection).get_current_revision()
-        known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-        if current is not None and current not in known:
-            raise StartupError(f"A newer Foldwise wrote this database (schema {current}). Upgrade this one.")
-        command.upgrade(config, "head")
+        refuse_newer_schema(connection)
+        command.upgrade(alembic_config(connection), "head")
+
+
+def refuse_newer_schema(connection: Connection) -> None:
+    current = MigrationContext.configure(connection).get_current_revision()
+    if current is not None and current not in _known_revisions():
+        raise StartupError(f"A newer Foldwise wrote this database (schema {current}). Upgrade this one.")
+
+
+@cache
+def _known_revisions() -> set[str]:
+    return {script.revision for script in ScriptDirectory.from_config(alembic_config(None)).walk_revisions()}

@@ -1,7 +1,8 @@
 """The runs table as a queue: claims, leases and fenced writes."""
 
+import time
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, and_, case, func, literal, or_, select, update
@@ -27,16 +28,36 @@ class Claim:
     request: dict[str, Any]
     provenance: dict[str, Any]
     warnings: list[dict[str, Any]]
+    seconds_before: float
+    taken_at: float = field(default_factory=time.monotonic)
+
+    @property
+    def seconds_spent(self) -> float:
+        """By all attempts. The time between them, as while the service is down, does not count."""
+        return self.seconds_before + time.monotonic() - self.taken_at
 
 
-def has_work(connection: Connection, kinds: Collection[str], held: Collection[str]) -> bool:
+@dataclass(frozen=True)
+class Wanted:
+    """The runs that a worker would take."""
+
+    kinds: Collection[str]
+    but_runs: Collection[str] = ()
+    but_projects: Collection[str] = ()
+
+
+def has_work(connection: Connection, wanted: Wanted) -> bool:
     """Lets an idle worker look without taking the write lock."""
-    return connection.scalar(_next_in_line(connection, kinds, held)) is not None
+    return connection.scalar(_one_waiting(connection, wanted)) is not None
 
 
-def claim(connection: Connection, kinds: Collection[str], held: Collection[str], lease_seconds: float) -> Claim | None:
-    """The oldest run that is queued or whose lease has run out, other than those already `held`."""
-    chosen = _next_in_line(connection, kinds, held).with_for_update(skip_locked=True).correlate(None)
+def claim(connection: Connection, wanted: Wanted, lease_seconds: float) -> Claim | None:
+    """A run that is queued or whose lease has run out: the oldest of the projects with the fewest running."""
+    held = select(runs.c.project_id, func.count()).where(runs.c.status == "running", ~_has_expired(connection))
+    running = dict(connection.execute(held.group_by(runs.c.project_id)).all())
+    fewest = [case(running, value=runs.c.project_id, else_=0)] if running else []
+    first = _one_waiting(connection, wanted).order_by(*fewest, runs.c.created_at, runs.c.id)
+    chosen = first.with_for_update(skip_locked=True).correlate(None)
     taking = (
         update(runs)
         .where(runs.c.id == chosen.scalar_subquery())
@@ -49,6 +70,7 @@ def claim(connection: Connection, kinds: Collection[str], held: Collection[str],
             started_at=func.coalesce(runs.c.started_at, literal(now(), UtcTime)),
         )
         .returning(*runs.c["id", "project_id", "kind", "fence", "losses", "request", "provenance", "warnings"])
+        .returning(runs.c.seconds_spent)
     )
     row = connection.execute(taking).first()
     return None if row is None else Claim(*row)
@@ -59,13 +81,15 @@ def still_held(connection: Connection, claims: Collection[Claim]) -> set[str]:
 
 
 def renew(connection: Connection, claims: Collection[Claim], lease_seconds: float) -> None:
-    held = or_(*map(_is_held, claims))
-    connection.execute(update(runs).where(held).values(lease_until=clock(connection) + lease_seconds))
+    spent = case({claim.run_id: claim.seconds_spent for claim in claims}, value=runs.c.id)
+    renewal = update(runs).where(or_(*map(_is_held, claims)))
+    connection.execute(renewal.values(lease_until=clock(connection) + lease_seconds, seconds_spent=spent))
 
 
 def write(connection: Connection, claim: Claim, **values: Any) -> None:
     """Every write of a holder starts here, so a stale one changes nothing and its transaction is undone."""
-    if connection.execute(update(runs).where(_is_held(claim)).values(**values)).rowcount != 1:
+    writing = update(runs).where(_is_held(claim)).values(seconds_spent=claim.seconds_spent, **values)
+    if connection.execute(writing).rowcount != 1:
         raise LeaseLostError
 
 
@@ -83,7 +107,11 @@ def _is_held(claim: Claim) -> ColumnElement[bool]:
     return and_(runs.c.id == claim.run_id, runs.c.fence == claim.fence, runs.c.status == "running")
 
 
-def _next_in_line(connection: Connection, kinds: Collection[str], held: Collection[str]) -> Select[Any]:
-    free = or_(runs.c.status == "queued", and_(runs.c.status == "running", runs.c.lease_until < clock(connection)))
-    waiting = select(runs.c.id).where(free, runs.c.kind.in_(kinds), runs.c.id.not_in(held))
-    return waiting.order_by(runs.c.created_at, runs.c.id).limit(1)
+def _has_expired(connection: Connection) -> ColumnElement[bool]:
+    return runs.c.lease_until < clock(connection)
+
+
+def _one_waiting(connection: Connection, wanted: Wanted) -> Select[Any]:
+    free = or_(runs.c.status == "queued", and_(runs.c.status == "running", _has_expired(connection)))
+    unwanted = or_(runs.c.id.in_(wanted.but_runs), runs.c.project_id.in_(wanted.but_projects))
+    return select(runs.c.id).where(free, runs.c.kind.in_(wanted.kinds), ~unwanted).limit(1)

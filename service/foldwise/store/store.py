@@ -1,19 +1,28 @@
 """A database and its blobs, opened together."""
 
 import secrets
+import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
+from urllib.parse import unquote
 
 from sqlalchemy.exc import DBAPIError
 
 from foldwise.errors import StartupError
 from foldwise.settings import Settings
+from foldwise.store import files
+from foldwise.store.blob_cache import BlobCache
 from foldwise.store.blobs import Blobs
 from foldwise.store.changes import Changes
 from foldwise.store.database import Database, database_url
+from foldwise.store.folder_blobs import FolderBlobs
 from foldwise.store.migrating import migrate
+from foldwise.store.s3_blobs import S3Blobs
+
+# No upload or transaction lasts this long, so a file of this age that nothing refers to was left by a crash.
+ABANDONED_SECONDS = 86_400
 
 
 def new_id(prefix: str) -> str:
@@ -41,14 +50,40 @@ class Store:
             (folder / "scratch").mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise StartupError(f"Cannot write to {folder} ({error.strerror}). Set FOLDWISE_DATA_DIR.") from None
+        blobs = _open_blobs(settings)
         database = Database(url, settings.lease_seconds)
         try:
             migrate(database)
         except DBAPIError as error:
             message = f"Cannot use the database {url}: {error.orig} Start it, or correct FOLDWISE_DATABASE_URL."
             raise StartupError(message) from None
-        return cls(database, Blobs(folder / "blobs"), Changes(database), folder / "scratch", settings)
+        store = cls(database, blobs, Changes(database), folder / "scratch", settings)
+        # Here too, since a machine that runs only the API does no housekeeping.
+        store.sweep_local_files()
+        return store
+
+    def sweep_local_files(self) -> None:
+        moment = time.time() - ABANDONED_SECONDS
+        files.remove(path for path, status in files.files_in(self.scratch) if status.st_mtime < moment)
+        _cache(self.settings).trim()
 
     def close(self) -> None:
         self.changes.close()
         self.database.close()
+
+
+def _open_blobs(settings: Settings) -> Blobs:
+    if settings.blob_url is None:
+        return FolderBlobs(settings.data_dir.resolve() / "blobs")
+    if settings.blob_url.startswith("s3://"):
+        return S3Blobs.connect(settings, _cache(settings))
+    folder = Path(unquote(settings.blob_url.removeprefix("file://")))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise StartupError(f"Cannot write to {folder} ({error.strerror}). Correct FOLDWISE_BLOB_URL.") from None
+    return FolderBlobs(folder)
+
+
+def _cache(settings: Settings) -> BlobCache:
+    return BlobCache(settings.data_dir.resolve() / "cache", settings.blob_cache_mb * 2**20)

@@ -20,7 +20,9 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    text,
 )
+from sqlalchemy.engine.default import DefaultExecutionContext
 
 metadata = MetaData(
     naming_convention={
@@ -53,6 +55,10 @@ def _project() -> Column[Any]:
 
 def _run() -> Column[Any]:
     return Column("run_id", Text, ForeignKey("runs.id", ondelete="CASCADE"), nullable=False)
+
+
+def _due_if_asked_for(context: DefaultExecutionContext) -> float | None:
+    return 0 if context.get_current_parameters()["request"].get("webhook_url") else None  # type: ignore[no-untyped-call]
 
 
 projects = Table(
@@ -127,6 +133,12 @@ runs = Table(
     # From a download's name to its blob's key.
     Column("files", Document, nullable=False),
     Column("result", Document),
+    # How long workers have held it, over all attempts.
+    Column("seconds_spent", Double, nullable=False, server_default=text("0")),
+    # Once it has ended, its webhook is sent at this time of the database's clock. Null if none is left to send.
+    Column("webhook_due", Double, default=_due_if_asked_for),
+    Column("webhook_tries", Integer, nullable=False, server_default=text("0")),
+    Index("ix_runs_webhooks", "webhook_due"),
     Index("ix_runs_listing", "project_id", "created_at", "id"),
     Index("ix_runs_queue", "status", "created_at"),
 )

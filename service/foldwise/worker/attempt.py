@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import threading
 import time
 from concurrent.futures import Future
 from contextlib import suppress
@@ -14,7 +15,6 @@ from sqlalchemy.exc import InterfaceError, InternalError, OperationalError, Stat
 from foldwise.runs.protocol import Batch, Outcome, RunContext, RunKind
 from foldwise.schemas.problem_details import ProblemDetails
 from foldwise.schemas.runs import Progress
-from foldwise.services.inputs import StoredInputs
 from foldwise.store import datasets
 from foldwise.store.queue import Claim, LeaseLostError
 from foldwise.store.store import Store, new_id, now
@@ -43,17 +43,18 @@ class Attempt:
         self._journal = Journal(store, claim)
         self._log = log.bind(run_id=claim.run_id)
         self._events: SimpleQueue[Future[bytes] | Exception] = SimpleQueue()
+        self._interrupted = threading.Event()
         self._restored: dict[int, bytes] = {}
         self._unsaved: dict[int, bytes] = {}
         self._unsaved_so_far: SoFar | None = None
         self._n_tasks = self._n_batches = 0
         self._progress = Progress(done=0, total=0)
         self._saved_progress = self._progress.model_copy()
-        self._started = time.monotonic()
-        self._next_save = self._started + FIRST_PROGRESS_SECONDS
+        self._next_save = time.monotonic() + FIRST_PROGRESS_SECONDS
         self._timeout = math.inf
 
     def interrupt(self, reason: LeaseLostError | ShutdownError) -> None:
+        self._interrupted.set()
         self._events.put(reason)
 
     def run(self) -> None:
@@ -62,11 +63,20 @@ class Attempt:
         except LeaseLostError:
             self._log.info("the run was cancelled or taken over")
         except _STORE_TROUBLE as error:
-            # It may pass, so it is retried like a lost process. If even these writes fail, the lease runs out.
             self._log.warning("the store failed", error=str(error))
-            time.sleep(CHECKPOINT_SECONDS)
+            # If even these writes fail, the lease runs out.
             with suppress(LeaseLostError, *_STORE_TROUBLE):
-                self._retry_or_fail(failures.store_kept_failing())
+                self._outwait_the_store()
+
+    def _outwait_the_store(self) -> None:
+        """However long an outage lasts, it costs the run no more than one lost process does."""
+        while not self._interrupted.wait(CHECKPOINT_SECONDS):
+            if self.claim.seconds_spent > self._timeout:
+                return self._journal.fail(failures.store_kept_failing())
+            with suppress(*_STORE_TROUBLE):
+                self._journal.probe()
+                return self._retry_or_fail(failures.store_kept_failing())
+        return self._journal.release(lost_process=False)
 
     def _run_to_an_end(self) -> None:
         try:
@@ -116,7 +126,7 @@ class Attempt:
             self._progress.total = self._progress.done
             return outcome
         finally:
-            self._executor.cancel(self)
+            self._executor.cancel(self.claim)
 
     def _execute(self, batch: Batch) -> list[Any]:
         numbers = range(self._n_tasks, self._n_tasks + len(batch.tasks))
@@ -125,11 +135,10 @@ class Attempt:
             self._unsaved_so_far = SoFar(self._n_batches, batch.so_far)
         results = {number: self._restored.pop(number) for number in numbers if number in self._restored}
         self._progress = Progress(done=numbers.start + len(results), total=numbers.stop + batch.tasks_after)
-        inputs = StoredInputs(self._store.blobs, self.claim.project_id)
         pending = {}
         for number, task in zip(numbers, batch.tasks, strict=True):
             if number not in results:
-                future = self._executor.submit(self, task, inputs)
+                future = self._executor.submit(self.claim, task)
                 pending[future] = number
                 future.add_done_callback(self._events.put)
         while pending:
@@ -140,7 +149,7 @@ class Attempt:
         return [pickle.loads(results.pop(number)) for number in numbers]
 
     def _await_task(self) -> Future[bytes]:
-        deadline = self._started + self._timeout
+        deadline = time.monotonic() + self._timeout - self.claim.seconds_spent
         while (moment := time.monotonic()) < deadline:
             if moment >= self._next_save:
                 self._save()

@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import pickle
 import threading
+from functools import partial
 from multiprocessing.connection import Connection
 
 from threadpoolctl import threadpool_limits
@@ -16,9 +17,8 @@ import foldwise.runs.registry
 import foldwise.services.inputs  # noqa: F401
 from foldwise.core.kernels import load_kernels
 from foldwise.logs import configure_logs
-from foldwise.worker.failures import describe_exception
+from foldwise.worker.replies import reply_of
 
-RESULT, FAILURE = b"R", b"F"
 # Tasks give way to the API, which keeps it quick while they use every core.
 NICENESS = 15
 
@@ -33,19 +33,15 @@ def serve_tasks(connection: Connection) -> None:
     os.nice(NICENESS)
     try:
         while True:
-            marker, reply = _run(connection.recv_bytes())
-            connection.send_bytes(marker)
-            connection.send_bytes(reply)
+            for part in reply_of(partial(_run, connection.recv_bytes())):
+                connection.send_bytes(part)
     except (EOFError, OSError):
         return
 
 
-def _run(message: bytes) -> tuple[bytes, bytes]:
-    try:
-        task, inputs = pickle.loads(message)
-        return RESULT, pickle.dumps(task(inputs), protocol=pickle.HIGHEST_PROTOCOL)
-    except BaseException as error:  # A panic in polars is no `Exception`.
-        return FAILURE, describe_exception(error).model_dump_json().encode()
+def _run(message: bytes) -> object:
+    task, inputs = pickle.loads(message)
+    return task(inputs)
 
 
 def _end_with_parent() -> None:

@@ -3,8 +3,9 @@
 from concurrent.futures import Future
 from typing import Protocol
 
-from foldwise.runs.protocol import Inputs, Task
+from foldwise.runs.protocol import Task
 from foldwise.schemas.problem_details import ProblemDetails
+from foldwise.store.queue import Claim
 
 
 class RunFailedError(Exception):
@@ -22,12 +23,12 @@ class ProcessLostError(Exception):
 class Executor(Protocol):
     @property
     def capacity(self) -> int:
-        """How many tasks run at once."""
+        """How many tasks can run at once, now."""
 
-    def submit(self, owner: object, task: Task, inputs: Inputs) -> Future[bytes]:
-        """The task's pickled result, or one of the errors above. Owners take turns."""
+    def submit(self, claim: Claim, task: Task) -> Future[bytes]:
+        """The task's pickled result, a `BlobStoreError`, or one of the errors above. Runs take turns."""
 
-    def cancel(self, owner: object) -> None:
-        """Drops the owner's waiting tasks, and stops its running ones."""
+    def cancel(self, claim: Claim) -> None:
+        """Drops the run's waiting tasks, and stops its running ones if it can."""
 
     def close(self) -> None: ...

@@ -22,6 +22,10 @@ def out_of_memory(what: str) -> ProblemDetails:
     return ProblemDetails.of(507, "out_of_memory", f"A task {what}. Use fewer rows, columns or classes.")
 
 
+def over_memory_limit(limit: int) -> ProblemDetails:
+    return out_of_memory(f"used more than its {limit // 2**20:,} MB (FOLDWISE_TASK_MEMORY_MB)")
+
+
 def timed_out(seconds: float) -> ProblemDetails:
     message = f"The run was stopped after its {seconds:g} seconds. Raise `timeout_seconds`, or ask for less."
     return ProblemDetails.of(504, "run_timed_out", message)

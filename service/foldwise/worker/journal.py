@@ -1,10 +1,6 @@
 """Everything that one attempt at a run writes to the store. Each write is fenced."""
 
-import hashlib
 from collections.abc import Callable, Mapping
-from functools import cache
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
@@ -20,17 +16,9 @@ from foldwise.store.blobs import model_key, run_key
 from foldwise.store.checkpoints import Checkpoint
 from foldwise.store.queue import Claim, LeaseLostError
 from foldwise.store.store import Store
+from foldwise.worker.version import code_version
 
 LARGEST_IN_ROW = 128 * 1024
-
-
-@cache
-def code_version() -> str:
-    """Results that other code computed are not to be mixed with ours, whatever its version number says."""
-    digest = hashlib.sha256(" ".join(map(version, ("numpy", "scipy", "numba", "pydantic"))).encode())
-    for source in sorted(Path(foldwise.__file__).parent.rglob("*.py")):
-        digest.update(source.read_bytes())
-    return f"{foldwise.__version__}+{digest.hexdigest()[:16]}"
 
 
 class SoFar(NamedTuple):
@@ -108,6 +96,12 @@ class Journal:
     def release(self, *, lost_process: bool) -> None:
         with self._store.database.write(announce=True) as connection:
             queue.release(connection, self._claim, lost_process=lost_process)
+
+    def probe(self) -> None:
+        """Raises unless the database and the blobs can both be written."""
+        key = self._key("probe")
+        self._commit(lambda connection: queue.write(connection, self._claim), {key: bytes(LARGEST_IN_ROW)})
+        self._store.blobs.delete([key])
 
     def _commit(
         self, write: Callable[[Connection], None], blobs: Mapping[str, bytes] | None = None, *, clears: bool = False

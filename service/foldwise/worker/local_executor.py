@@ -2,69 +2,64 @@
 
 import pickle
 import threading
-from collections import deque
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import psutil
 
-from foldwise.runs.protocol import Inputs, Task
-from foldwise.worker.executor import ProcessLostError
-from foldwise.worker.task_process import TaskProcess
+from foldwise.runs.protocol import Task
+from foldwise.services.inputs import StoredInputs
+from foldwise.store.blobs import ReadableBlobs
+from foldwise.store.queue import Claim
+from foldwise.worker.executor import ProcessLostError, RunFailedError
+from foldwise.worker.failures import over_memory_limit
+from foldwise.worker.task_process import OverMemoryError, TaskProcess
+from foldwise.worker.turns import Job, Turns
 
 _CANNOT_START = (OSError, EOFError, psutil.Error)
-
-
-@dataclass(eq=False)
-class _Job:
-    owner: object
-    task: Task
-    inputs: Inputs
-    future: Future[bytes] = field(default_factory=Future)
 
 
 @dataclass(eq=False)
 class _Slot:
     """One process, and the job that it is on."""
 
+    # The spare serves only a project that others' tasks shut out, for those may take hours.
+    is_spare: bool
     process: TaskProcess | None = None
-    job: _Job | None = None
+    job: Job | None = None
     was_killed: bool = False
 
     def kill(self) -> None:
         self.was_killed = True
-        if self.process:
-            self.process.kill()
+        if process := self.process:
+            process.kill()
 
 
 class LocalExecutor:
-    def __init__(self, processes: int, memory_limit: int) -> None:
+    def __init__(self, blobs: ReadableBlobs, processes: int, memory_limit: int) -> None:
         self.capacity = processes
-        self._memory_limit = memory_limit
-        self._queues: dict[object, deque[_Job]] = {}
+        self._blobs, self._memory_limit = blobs, memory_limit
+        self._turns = Turns()
         self._changed = threading.Condition()
         self._closed = False
-        self._slots = [_Slot() for _ in range(processes)]
+        self._slots = [_Slot(is_spare=number == processes) for number in range(processes + 1)]
         self._threads = [threading.Thread(target=self._serve, args=(slot,), daemon=True) for slot in self._slots]
         for thread in self._threads:
             thread.start()
 
-    def submit(self, owner: object, task: Task, inputs: Inputs) -> Future[bytes]:
-        job = _Job(owner, task, inputs)
+    def submit(self, claim: Claim, task: Task) -> Future[bytes]:
+        job = Job(claim, task)
         with self._changed:
-            if owner not in self._queues:
-                # A newcomer goes first, so a short run waits for one task of a long one and no more.
-                self._queues = {owner: deque(), **self._queues}
-            self._queues[owner].append(job)
-            self._changed.notify()
+            self._turns.add(job)
+            self._changed.notify_all()
         return job.future
 
-    def cancel(self, owner: object) -> None:
+    def cancel(self, claim: Claim) -> None:
         with self._changed:
-            self._queues.pop(owner, None)
+            self._turns.cancel(claim)
             for slot in self._slots:
-                if slot.job and slot.job.owner == owner:
+                if slot.job and slot.job.is_cancelled:
                     slot.kill()
 
     def close(self) -> None:
@@ -78,47 +73,60 @@ class LocalExecutor:
 
     def _serve(self, slot: _Slot) -> None:
         while not self._closed:
-            with suppress(ProcessLostError):
-                self._warm(slot)
-            job = self._take_turn(slot)
-            if job is None:
-                break
-            try:
-                outcome: bytes | Exception = self._run(slot, job)
-            except Exception as error:
-                outcome = error
+            if not slot.is_spare:
+                with suppress(ProcessLostError):
+                    self._warm(slot)
             with self._changed:
-                slot.job = None
-            if isinstance(outcome, Exception):
-                job.future.set_exception(outcome)
-            else:
-                job.future.set_result(outcome)
-            del job, outcome
+                self._changed.wait_for(lambda: self._closed or self._take_turn(slot))
+            if slot.job:
+                self._carry_out(slot, slot.job)
         if slot.process:
             slot.process.close()
 
-    def _take_turn(self, slot: _Slot) -> _Job | None:
-        with self._changed:
-            self._changed.wait_for(lambda: self._closed or self._queues)
-            if self._closed:
-                return None
-            owner = next(iter(self._queues))
-            queue = self._queues.pop(owner)
-            slot.job, slot.was_killed = queue.popleft(), False
-            if queue:
-                self._queues[owner] = queue
-            return slot.job
+    def _take_turn(self, slot: _Slot) -> bool:
+        if slot.is_spare and not all(other.job for other in self._slots if other is not slot):
+            return False
+        slot.job = self._turns.take(only_if_shut_out=slot.is_spare)
+        if slot.job:
+            slot.was_killed = False
+            # It may be the spare's turn now.
+            self._changed.notify_all()
+        return slot.job is not None
 
-    def _run(self, slot: _Slot, job: _Job) -> bytes:
-        message = pickle.dumps((job.task, job.inputs), protocol=pickle.HIGHEST_PROTOCOL)
-        # A process that died while idle is replaced here, at no cost to the run.
-        process = self._warm(slot)
-        if slot.was_killed:
-            raise ProcessLostError
-        return process.run(message)
+    def _carry_out(self, slot: _Slot, job: Job) -> None:
+        try:
+            outcome: bytes | Exception = self._run(slot, job)
+        except Exception as error:
+            outcome = error
+        with self._changed:
+            slot.job = None
+            self._turns.running.remove(job)
+            self._changed.notify_all()
+        if slot.was_killed and slot.process:
+            slot.process.close()
+        if isinstance(outcome, Exception):
+            job.future.set_exception(outcome)
+        else:
+            job.future.set_result(outcome)
+
+    def _run(self, slot: _Slot, job: Job) -> bytes:
+        inputs = StoredInputs(self._blobs, job.claim.project_id)
+        message = pickle.dumps((job.task, inputs), protocol=pickle.HIGHEST_PROTOCOL)
+        while True:
+            # A process that died while idle is replaced here, at no cost to the run.
+            process = self._warm(slot)
+            if slot.was_killed:
+                raise ProcessLostError
+            is_new = process.is_new
+            try:
+                return process.run(message)
+            except OverMemoryError:
+                # In a used process the memory may be what another run left behind, so a new one decides.
+                if is_new:
+                    raise RunFailedError(over_memory_limit(self._memory_limit)) from None
 
     def _warm(self, slot: _Slot) -> TaskProcess:
-        if slot.process and (slot.was_killed or not slot.process.is_alive):
+        if slot.process and not slot.process.is_alive:
             slot.process.close()
             slot.process = None
         if slot.process is None:

@@ -9,10 +9,9 @@ from multiprocessing import resource_tracker
 
 import psutil
 
-from foldwise.schemas.problem_details import ProblemDetails
 from foldwise.worker import child
-from foldwise.worker.executor import ProcessLostError, RunFailedError
-from foldwise.worker.failures import out_of_memory
+from foldwise.worker.executor import ProcessLostError
+from foldwise.worker.replies import result_of
 
 WATCH_SECONDS = 0.1
 
@@ -32,9 +31,14 @@ def _prepare_inheritance() -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
 
 
+class OverMemoryError(Exception):
+    """The process was killed for its size."""
+
+
 class TaskProcess:
     def __init__(self, memory_limit: int) -> None:
         self._memory_limit = memory_limit
+        self.is_new = True
         self._connection, far_end = _context.Pipe()
         self._process = _context.Process(target=child.serve_tasks, args=(far_end,), daemon=True)
         with _bookkeeping, far_end:
@@ -52,17 +56,16 @@ class TaskProcess:
         return is_running and not self._connection.closed and not self._connection.poll()
 
     def run(self, message: bytes) -> bytes:
+        self.is_new = False
         try:
             self._connection.send_bytes(message)
             while not self._connection.poll(WATCH_SECONDS):
                 self._check_memory()
-            marker, reply = self._connection.recv_bytes(), self._connection.recv_bytes()
+            reply = self._connection.recv_bytes(), self._connection.recv_bytes()
         except (EOFError, OSError, psutil.Error):
             self.close()
             raise ProcessLostError from None
-        if marker == child.FAILURE:
-            raise RunFailedError(ProblemDetails.model_validate_json(reply))
-        return reply
+        return result_of(reply)
 
     def kill(self) -> None:
         """From any thread; `run` then raises."""
@@ -79,5 +82,4 @@ class TaskProcess:
         # By watching, since RLIMIT_AS aborts polars.
         if self._handle.memory_info().rss > self._memory_limit:
             self.close()
-            limit = f"{self._memory_limit // 2**20:,} MB"
-            raise RunFailedError(out_of_memory(f"used more than its {limit} (FOLDWISE_TASK_MEMORY_MB)"))
+            raise OverMemoryError
