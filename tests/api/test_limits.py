@@ -142,6 +142,13 @@ def test_webhooks_go_only_to_listed_hosts(limited, tmp_path):
         assert api.ok("/v1/fits", **FIT, webhook_url=url)["request"]["webhook_url"] == url
 
 
+def test_inline_data_keeps_to_the_floor_of_free_space(tmp_path):
+    inline = FIT | {"data": {"columns": {"x": [1, 2], "Species": ["a", "b"]}}}
+    with serving_here({"data_dir": tmp_path, "min_free_mb": 2**40}) as api:
+        assert problem_of(api.post("/v1/fits", json=inline), 507)["code"] == "insufficient_storage"
+        api.ok("/v1/fits", **FIT)
+
+
 def test_queued_runs_of_a_project(store_settings):
     with (
         serving_here(store_settings | {"max_queued_runs": 3}) as api,

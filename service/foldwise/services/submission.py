@@ -18,6 +18,7 @@ from foldwise.settings import Settings
 from foldwise.store import datasets, models, projects, runs
 from foldwise.store.blobs import dataset_key
 from foldwise.store.store import new_id
+from foldwise.tables.limits import Limits
 from foldwise.tables.parquet_files import to_parquet
 from foldwise.tables.reading import read_inline
 from foldwise.wording import count
@@ -30,7 +31,7 @@ def submit(project: Project, kind: RunKind[Any], request: RunRequest, idempotenc
         return earlier
     request = _within_limits(project.store.settings, request)
     with project.store.database.read() as connection:
-        _require_room(connection, project)
+        _require_place_in_queue(connection, project)
     with named_in_body():
         inline = read_inline(request.data) if request.data.dataset_id is None else None
         dataset = describe(inline, None) if inline else get_dataset(project, request.data.dataset_id or "")
@@ -44,7 +45,7 @@ def submit(project: Project, kind: RunKind[Any], request: RunRequest, idempotenc
         def add_rows(connection: Connection) -> None:
             # Again, and one submission at a time, so that those which arrive together cannot all take the last place.
             projects.lock(connection, project.id)
-            _require_room(connection, project)
+            _require_place_in_queue(connection, project)
             notices = [*(inline.notices if inline else ()), *checked.notices]
             if inline:
                 datasets.add(connection, project.id, dataset)
@@ -61,6 +62,8 @@ def submit(project: Project, kind: RunKind[Any], request: RunRequest, idempotenc
             runs.link(connection, project.id, run_id, "model", checked.model_ids)
 
         blobs = {dataset_key(project.id, dataset.id): to_parquet(inline.frame)} if inline else {}
+        for content in blobs.values():
+            Limits.of(project.store.settings).require_room(project.store.scratch, len(content))
         return project.create(run_id, key, blobs, add_rows)
 
 
@@ -74,7 +77,7 @@ def _within_limits(settings: Settings, request: RunRequest) -> RunRequest:
     return request.model_copy(update={"timeout_seconds": request.timeout_seconds or longest})
 
 
-def _require_room(connection: Connection, project: Project) -> None:
+def _require_place_in_queue(connection: Connection, project: Project) -> None:
     most = project.store.settings.max_queued_runs
     if runs.count_queued(connection, project.id) >= most:
         message = (
