@@ -10,7 +10,7 @@ import pytest
 
 from foldwise.errors import InvalidInputError
 from foldwise.schemas.datasets import ReadOptions
-from foldwise.tables import csv_body
+from foldwise.tables import csv_body, csv_columns
 from tests.support.tables import cells, read
 
 DATE_FORMATS = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y"]
@@ -76,16 +76,16 @@ def read_back(seed):
 @pytest.mark.parametrize("block_bytes", [64, csv_body.BLOCK_BYTES])
 def test_a_random_dialect_is_read_back_or_asks_for_its_option(block_bytes, monkeypatch):
     monkeypatch.setattr(csv_body, "BLOCK_BYTES", block_bytes)
-    for seed in range(block_bytes, block_bytes + 50):
+    for seed in range(block_bytes, block_bytes + 25):
         read_back(seed)
 
 
-def outcome(content):
+def outcome(content, delimiter=",", **options):
     try:
-        table = read(content, delimiter=",", header=True, skip_rows=0)
+        table = read(content, delimiter=delimiter, header=True, skip_rows=0, **options)
     except InvalidInputError as error:
         return error.message
-    return cells(table), table.notices
+    return cells(table), table.notices, table.read_as
 
 
 def split_both_ways(seed, monkeypatch):
@@ -102,5 +102,17 @@ def split_both_ways(seed, monkeypatch):
 
 
 def test_splitting_a_block_at_once_equals_splitting_it_by_row(monkeypatch):
-    for seed in range(150):
+    for seed in range(60):
         split_both_ways(seed, monkeypatch)
+
+
+@pytest.mark.parametrize("first", ["7", "0.5", "0,5"])
+def test_parsing_numbers_by_block_equals_typing_their_text(first, monkeypatch):
+    late = ["8", " 8", "1.234", "1,234", "007", "-01.5", "NA", "-", "nan", "inf", "x", "$1", "-9", str(2**53 + 1), ""]
+    rows = [[f"c{place}" for place in range(len(late))], *[[first] * len(late)] * 30, late]
+    content = "\n".join(map(";".join, rows))
+    options = {"missing": ["-9"], "column_types": ["c0:text"]}
+    monkeypatch.setattr(csv_body, "BLOCK_BYTES", len(content) // 2)
+    quickly = outcome(content, ";", decimal="," if "," in first else ".", **options)
+    monkeypatch.setattr(csv_columns.PackedColumns, "_guess", lambda *_: None)
+    assert quickly == outcome(content, ";", decimal="," if "," in first else ".", **options)

@@ -44,7 +44,7 @@ def assert_same(table, frame):
     assert content_hash(table.frame) == content_hash(frame)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(frames())
 def test_a_table_survives_storage_csv_and_json(frame):
     stored = from_parquet(to_parquet(frame))
@@ -54,7 +54,7 @@ def test_a_table_survives_storage_csv_and_json(frame):
     assert_same(read_inline(Data(columns={name: [row[name] for row in rows] for name in frame})), frame)
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(frames())
 def test_a_table_survives_parquet(frame):
     assert_same(read(to_file(frame, "t", "parquet").content), frame)

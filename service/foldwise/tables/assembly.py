@@ -31,6 +31,7 @@ def assemble(raw: RawTable, options: ReadOptions) -> ReadTable:
         written_spellings(options),
         raw.place,
     )
+    raw.keep_text([place for place, name in enumerate(names) if name in typist.types or name in typist.suffixes])
     threads = min(pl.thread_pool_size(), len(names) // _COLUMNS_A_THREAD) if raw.n_rows > _ROWS_WORTH_THREADS else 1
     with ThreadPoolExecutor(max(threads, 1)) as pool:
         columns, findings, unused = zip(*pool.map(typist.read, names, raw.columns), strict=True)
@@ -64,6 +65,8 @@ class _Typist:
     def read(self, name: str, raw: RawColumn) -> tuple[TypedColumn, list[Finding], list[Notice]]:
         cells, holds, wanted = raw.load(), raw.holds, self.types.get(name)
         notices: list[Notice] = []
+        if isinstance(cells, Readings):
+            return TypedColumn(name, cells, None), [], []
         if cells.dtype != pl.String:
             if wanted in (None, type_of(cells)) and name not in self.suffixes:
                 return TypedColumn(name, Readings({"": cells}), None), [], []

@@ -125,8 +125,8 @@ def _finer_than_microseconds(column: ReadColumn) -> str | None:
 
 
 def _short_years(column: ReadColumn) -> str | None:
-    rows = (~column.source.str.contains("^[^:]*[0-9]{4}") & column.typed.is_not_null()).arg_true()
-    return column.cell(rows[0]) if len(rows) else None
+    short = without_markers(column.distinct.filter(~column.distinct.str.contains("^[^:]*[0-9]{4}"))).drop_nulls()
+    return column.cell((column.source == short[0]).arg_true()[0]) if len(short) else None
 
 
 @dataclass(frozen=True)

@@ -41,18 +41,15 @@ def split_regular(data: bytes, offset: int, line: int, delimiter: str, width: in
         return None
     ends = breaks[ending]
     chars, quotes = chars[: ends[-1] + 1], quotes[quotes < ends[-1]]
-    delimiters = chars == ord(delimiter)
-    if len(quotes):
-        if not _quotes_enclose_cells(chars, quotes, delimiter):
-            return None
-        delimiters &= ~np.logical_xor.accumulate(chars == _QUOTE)
-    # polars refuses a long row, so with the right total there is no short one.
-    if np.count_nonzero(delimiters) != len(ends) * (width - 1):
+    if not _quotes_enclose_cells(chars, quotes, delimiter):
         return None
     if has_returns:
         chars = chars.copy()
         chars[ends] = _LF
     if (cells := _parse(chars.data, delimiter, width)) is None or len(cells) != len(ends):
+        return None
+    # A short row is padded with empty cells. polars refuses a long one, so with the right total there is neither.
+    if (cells[:, -1] == "").any() and _count_delimiters(chars, quotes, delimiter) != len(ends) * (width - 1):
         return None
     lines = pl.Series(line + np.concatenate([[0], ending[:-1] + 1]), dtype=pl.UInt32)
     return Block(cells, lines, offset + len(chars), line + int(ending[-1]) + 1)
@@ -63,6 +60,13 @@ def _quotes_enclose_cells(chars: np.ndarray, quotes: np.ndarray, delimiter: str)
     may_border = np.zeros(256, bool)
     may_border[[ord(delimiter), _QUOTE, _LF, _CR]] = True
     return bool(may_border[chars[quotes[::2] - 1]].all() and may_border[chars[quotes[1::2] + 1]].all())
+
+
+def _count_delimiters(chars: np.ndarray, quotes: np.ndarray, delimiter: str) -> int:
+    delimiters = chars == ord(delimiter)
+    if len(quotes):
+        delimiters &= ~np.logical_xor.accumulate(chars == _QUOTE)
+    return int(np.count_nonzero(delimiters))
 
 
 def _parse(rows: memoryview, delimiter: str, width: int) -> pl.DataFrame | None:

@@ -1,6 +1,8 @@
-"""Reads the rows of a CSV file a block at a time, and keeps them packed by column."""
+"""Reads the rows of a CSV file a block at a time."""
 
+import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -8,17 +10,13 @@ from pathlib import Path
 import polars as pl
 
 from foldwise.errors import InvalidInputError, Notice
-from foldwise.tables.csv_blocks import Block, split_regular, text_schema
+from foldwise.tables.csv_blocks import Block, split_regular
 from foldwise.tables.csv_rows import Splitter, open_lines
-from foldwise.tables.frame import blank_out
 from foldwise.tables.grid import is_empty_row, warn_of_empty_rows
 from foldwise.tables.limits import MB, Limits
 from foldwise.wording import count, quote
 
 BLOCK_BYTES = 8 * MB
-# Loose, a cell takes 16 bytes however short it is. Joined by a character that text cannot have, it takes one more
-# than its own.
-_JOINT = "\0"
 
 
 @dataclass(frozen=True)
@@ -33,24 +31,24 @@ class Shape:
 
 
 class Body:
+    """The rows from `offset` on. `lines` and `notices` are known once `read` has given them all."""
+
     def __init__(self, path: Path, offset: int, line: int, shape: Shape, limits: Limits) -> None:
-        self._path, self._shape, self._limits = path, shape, limits
+        self._path, self._start, self._shape, self._limits = path, (offset, line), shape, limits
         self._uneven: list[int] = []
         self._gaps: list[range] = []
         self.lines, self._empty = pl.Series(dtype=pl.UInt32), pl.Series(dtype=pl.UInt32)
-        pieces = [pl.DataFrame(schema=text_schema(shape.most))]
-        for block in self._blocks(offset, line):
-            if len(cells := self._take_rows(block)):
-                pieces.append(cells.select(pl.all().str.join(_JOINT)))
-            limits.check_shape(len(self.lines), shape.most)
-        self._packed = dict(enumerate(pl.concat(pieces).get_columns()))
 
-    def is_empty(self, column: int) -> bool:
-        return not self._packed[column].str.contains(f"[^{_JOINT}]").any()
-
-    def unpack(self, column: int) -> pl.Series:
-        cells = self._packed.pop(column).str.split(_JOINT).explode().alias("")
-        return blank_out(cells, cells == "")
+    def read(self) -> Iterator[pl.DataFrame]:
+        """Untrimmed text. The next block is split while the caller works on this one."""
+        blocks = self._blocks(*self._start)
+        with ThreadPoolExecutor(1) as pool:
+            coming = pool.submit(next, blocks, None)
+            while block := coming.result():
+                coming = pool.submit(next, blocks, None)
+                if len(cells := self._take_rows(block)):
+                    self._limits.check_shape(len(self.lines), self._shape.most)
+                    yield cells
 
     def notices(self) -> list[Notice]:
         notices = warn_of_empty_rows(self._empty, self.lines[-1], "line")
@@ -70,7 +68,7 @@ class Body:
 
     def _blocks(self, offset: int, line: int) -> Iterator[Block]:
         with self._path.open("rb") as file:
-            while file.seek(offset) is not None and (data := file.read(BLOCK_BYTES)):
+            while data := os.pread(file.fileno(), BLOCK_BYTES, offset):
                 block = self._split_at_once(data, offset, line) or self._split_by_row(offset, line, len(data))
                 yield block
                 offset, line = block.next_offset, block.next_line
@@ -79,7 +77,7 @@ class Body:
         shape = self._shape
         if not (block := split_regular(data, offset, line, shape.delimiter, shape.usual)):
             return None
-        cells = _trim(block.cells)
+        cells = block.cells
         has_surplus = shape.usual > shape.most and not is_empty_row(cells[:, shape.most :]).all()
         # polars does not tell a blank line from a lone empty cell.
         if has_surplus or (shape.usual == 1 and is_empty_row(cells).any()):
@@ -97,7 +95,7 @@ class Body:
                     continue
                 # A blank line amid a lone column is an empty cell.
                 if shape.usual == 1 and (gap := range(line, start)):
-                    self._limits.check_shape(len(self.lines) + len(gap), 1)
+                    self._limits.check_shape(len(gap), 1)
                     self._gaps.append(gap)
                     rows += [[""]] * len(gap)
                     starts += gap
@@ -108,7 +106,7 @@ class Body:
                     break
         flat = pl.Series(list(chain.from_iterable(rows)), dtype=pl.String)
         columns = {str(place): flat.gather_every(shape.most, place) for place in range(shape.most)}
-        return Block(_trim(pl.DataFrame(columns)), pl.Series(starts, dtype=pl.UInt32), lines.offset, lines.number)
+        return Block(pl.DataFrame(columns), pl.Series(starts, dtype=pl.UInt32), lines.offset, lines.number)
 
     def _fit(self, cells: list[str], line: int) -> list[str]:
         shape = self._shape
@@ -127,10 +125,6 @@ class Body:
             cells, lines = cells.filter(~empty), lines.filter(~empty)
         self.lines.append(lines)
         return cells
-
-
-def _trim(cells: pl.DataFrame) -> pl.DataFrame:
-    return cells.select(pl.all().str.strip_chars().fill_null(""))
 
 
 def _ragged(cells: list[str], line: int, shape: Shape) -> InvalidInputError:

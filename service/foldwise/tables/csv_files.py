@@ -7,6 +7,7 @@ from pathlib import Path
 
 from foldwise.schemas.datasets import ReadAs, ReadOptions
 from foldwise.tables.csv_body import Body, Shape
+from foldwise.tables.csv_columns import PackedColumns
 from foldwise.tables.csv_dialect import Sample, detect_delimiter, hinted_delimiter, split_sample
 from foldwise.tables.csv_rows import Splitter, open_lines
 from foldwise.tables.decoding import Text
@@ -31,20 +32,24 @@ def read_csv(text: Text, options: ReadOptions, limits: Limits) -> RawTable:
         deque(islice(lines, skipped), maxlen=0)
         if layout.has_header:
             names = [cell.strip() for cell in Splitter(shape.delimiter).split(next(lines), lines, shape.first_line)]
-    body = Body(text.path, lines.offset, lines.number, shape, limits)
+    open_body = partial(Body, text.path, lines.offset, lines.number, shape, limits)
+    body, columns = open_body(), PackedColumns(shape.most, options, lambda: open_body().read())
+    for cells in body.read():
+        columns.add(cells)
     if not len(body.lines):
         raise only_a_header()
     names = (names + [""] * shape.most)[: shape.most]
-    used = used_columns(names, body.is_empty, options)
+    used = used_columns(names, columns.is_empty, options)
     read_as = ReadAs(
         format="csv", encoding=text.encoding, delimiter=shape.delimiter, header=layout.has_header, skip_rows=skipped
     )
     return RawTable(
-        [RawColumn(names[place], partial(body.unpack, place), "written") for place in used],
+        [RawColumn(names[place], partial(columns.take, place), "written") for place in used],
         len(body.lines),
         lambda row: f"line {body.lines[row]}",
         read_as,
         [*text.notices, *layout.notices, *body.notices()],
+        lambda places: columns.keep_text(used[place] for place in places),
     )
 
 

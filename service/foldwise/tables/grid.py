@@ -10,9 +10,9 @@ from foldwise.wording import count
 
 
 def is_empty_row(cells: pl.DataFrame) -> pl.Series:
-    """Of trimmed cells, in which nothing is null."""
-    empty = cells.to_series() == ""
-    return cells.select(pl.all_horizontal(pl.all() == "")).to_series() if empty.any() else empty
+    """Of text in which nothing is null."""
+    empty = cells.to_series().str.strip_chars() == ""
+    return cells.select(pl.all_horizontal(pl.all().str.strip_chars() == "")).to_series() if empty.any() else empty
 
 
 def warn_of_empty_rows(lines: pl.Series, last_line: int, unit: str) -> list[Notice]:

@@ -9,11 +9,12 @@ from foldwise.tables.frame import blank_out
 NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 WHOLE = r"^[+-]?[0-9]+$"
 CURRENCY = "(?:US|R|A|C|NZ|HK)?[$]|[€£¥₹₩₽₺₪₫₴₦฿]|USD|EUR|GBP|CHF|JPY|zł|Kč|kr"
+# From here on, a double may not keep a whole number's digits.
+LONG = 1e15
 
 _SPACE = "[ \u00a0\u202f\u2009]"
 _SIGN = "[-+\u2212]"
 _LONG_WHOLE = r"^[+-]?[0-9]{16,}(\.0*)?$"
-_PADDED = r"^[+-]?0[0-9]"
 
 
 def written_pattern(decimal: str) -> str:
@@ -59,8 +60,8 @@ def parse_written(cells: pl.Series, decimal: str) -> pl.Series:
 
 
 def _with_points(cells: pl.Series) -> pl.Series:
-    """A dot becomes a comma, so that it is not taken for the decimal mark."""
-    return cells.str.replace_many([",", "."], [".", ","])
+    """A dot spoils its cell, so that it is not taken for the decimal mark."""
+    return cells.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
 
 
 def _in_one_unit(cells: pl.Series) -> pl.Series:
@@ -75,14 +76,19 @@ def _in_one_unit(cells: pl.Series) -> pl.Series:
     return blank_out(cells, currencies != currencies.drop_nulls().mode().min()) if currencies.count() else cells
 
 
+def is_padded(cells: pl.Expr) -> pl.Expr:
+    """With a zero before a digit. `:` sorts next after `9`, and comparing is much quicker than a pattern."""
+    unsigned, negative, positive = ((cells >= f"{sign}00") & (cells < f"{sign}0:") for sign in ("", "-", "+"))
+    return unsigned | negative | positive
+
+
 def find_identifier(cells: pl.Series) -> str | None:
     """The first of these numerals whose digits a number would not keep: `007`, or too long a whole number."""
-    suspects = cells.filter(cells.str.contains(r"^[+-]?(0[0-9]|[0-9]{16})"))
-    if not len(suspects):
-        return None
-    if len(padded := suspects.filter(suspects.str.contains(_PADDED))):
+    if len(padded := cells.filter(cells.str.contains("^[+-]?0[0-9]"))):
         return str(padded[0])
-    long = suspects.filter(suspects.str.contains(_LONG_WHOLE))
+    long = cells.filter(cells.str.len_bytes() >= 16)
+    if not len(long := long.filter(long.str.contains(_LONG_WHOLE))):
+        return None
     if not cells.str.contains("[0-9][^0-9]|[.,][0-9]").any():
         return next(iter(long.filter(parse_whole(long).is_null())), None)
     return next((cell for cell in long if Decimal(cell) != Decimal(float(cell))), None)

@@ -8,6 +8,7 @@ import polars as pl
 
 from foldwise.errors import Notice
 from foldwise.schemas.datasets import ReadAs
+from foldwise.tables.column_types import Readings
 from foldwise.tables.frame import Place
 
 # What a column's text may turn out to be. `written`: anything, as people write it; the cells are trimmed.
@@ -17,20 +18,23 @@ Holds = Literal["written", "plain", "dates", "text"]
 
 @dataclass(frozen=True, eq=False)
 class RawColumn:
-    """`load` is called once, so that only a few columns are ever unpacked at a time."""
+    """`load` is called once, so that few columns are unpacked at a time. It gives `Readings` if they are known."""
 
     name: str
-    load: Callable[[], pl.Series]
+    load: Callable[[], pl.Series | Readings]
     holds: Holds
 
 
 @dataclass(frozen=True, eq=False)
 class RawTable:
+    """`keep_text` is told, before any is loaded, the places of the columns that must not come as `Readings`."""
+
     columns: list[RawColumn]
     n_rows: int
     place: Place
     read_as: ReadAs
     notices: list[Notice] = field(default_factory=list)
+    keep_text: Callable[[list[int]], None] = lambda _: None
 
 
 def held(name: str, cells: pl.Series, holds: Holds) -> RawColumn:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,8 +26,10 @@ class Summary:
 
 
 def summarise(table: ReadTable) -> Summary:
-    columns = [_profile(name, column) for name, column in table.frame.items()]
-    return Summary(height(table.frame), columns, content_hash(table.frame), table.read_as, table.notices)
+    with ThreadPoolExecutor(1) as pool:
+        sha256 = pool.submit(content_hash, table.frame)
+        columns = [_profile(name, column) for name, column in table.frame.items()]
+    return Summary(height(table.frame), columns, sha256.result(), table.read_as, table.notices)
 
 
 def _profile(name: str, column: pl.Series) -> Column:
@@ -34,7 +37,8 @@ def _profile(name: str, column: pl.Series) -> Column:
     if not (column.dtype.is_numeric() and column.count()):
         return Column.model_validate(profile | {"distinct": column.n_unique() - column.has_nulls()})
     # Sorting is quicker than hashing, and takes less memory.
-    ordered = np.sort(column.drop_nulls().to_numpy())
+    ordered = column.drop_nulls().to_numpy(writable=True)
+    ordered.sort()
     distinct = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
     return Column.model_validate(profile | {"distinct": distinct, "min": ordered[0].item(), "max": ordered[-1].item()})
 
