@@ -36,7 +36,7 @@ def assemble(raw: RawTable, options: ReadOptions) -> ReadTable:
     with ThreadPoolExecutor(max(threads, 1)) as pool:
         columns, findings, unused = zip(*pool.map(typist.read, names, raw.columns), strict=True)
     notices = [*raw.notices, *renamed, *(notice for each in unused for notice in each)]
-    chosen: dict[str | None, str | None] = {}
+    chosen: dict[str, str | None] = {}
     for option in ("decimal", "date_order"):
         choice, doubts = settle(option, columns, raw.read_as.delimiter)
         chosen[option] = getattr(options, option) or choice
@@ -50,8 +50,8 @@ def assemble(raw: RawTable, options: ReadOptions) -> ReadTable:
     return ReadTable(frame, raw.read_as.model_copy(update=echoed | chosen), notices)
 
 
-def _pick(readings: Readings, chosen: dict[str | None, str | None]) -> pl.Series:
-    return readings.by_choice.get(chosen.get(readings.option) or "", readings.first)
+def _pick(readings: Readings, chosen: dict[str, str | None]) -> pl.Series:
+    return readings.by_choice.get(chosen.get(readings.option or "") or "", readings.first)
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,12 +39,8 @@ def settle(option: str, columns: Sequence[TypedColumn], delimiter: str | None) -
             continue
         if option == "decimal" and not clues and _is_usual(fork.cell, delimiter):
             choice = "."
-            if "," in fork.cell and not notices:
-                message = (
-                    f"The comma of {quote(fork.cell)} in {fork.where} of column {quote(column.name)} was taken to mark "
-                    "thousands. If it is a decimal comma, set `decimal` to `,`."
-                )
-                notices.append(Notice("doubtful_decimal_point", message))
+            if not notices and not (delimiter == "," and "." in fork.cell):
+                notices.append(_warn_of_usual_reading(column, fork))
         # Between commas, a cell such as "1,2" may be a list, and is too weak a clue to make 1.234 a thousand.
         elif not (len(clues) == 1 and not (delimiter == choice == "," and "." in fork.cell)):
             raise _ambiguous(option, column, fork)
@@ -65,6 +61,15 @@ def _ambiguous(option: str, column: TypedColumn, fork: Fork) -> InvalidInputErro
         + "; or make the column text with `column_types`."
     )
     return InvalidInputError(_CODES[option], message, option)
+
+
+def _warn_of_usual_reading(column: TypedColumn, fork: Fork) -> Notice:
+    point, comma = (column.readings.by_choice[mark][fork.row] for mark in ".,")
+    message = (
+        f"{quote(fork.cell)} in {fork.where} of column {quote(column.name)} was read as {point}. If it means {comma}, "
+        "set `decimal` to `,`."
+    )
+    return Notice("doubtful_decimal_point", message)
 
 
 def _warn_of_mixture(option: str, clues: dict[str, str]) -> Notice:

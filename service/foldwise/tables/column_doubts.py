@@ -20,7 +20,10 @@ LIKE_NUMBER = (
     rf"([.,]?\d[\d.,\uff0e'\u2019\s]*(e[+-]?\d+)?|inf|infinity)\s?(?:%|{numbers.CURRENCY})?[-)]?$"
 )
 _CODE = r"^-?[0-9]{1,15}$"
+_WITH_UNIT = r"^[-+]?[0-9][0-9.,]*\s?([\p{L}°][\p{L}/²³]{0,7})$"
 _MOST_CODES = 20
+# So few, such as 8 GB and 16 GB, do as categories.
+_MOST_SIZES = 5
 _MOST_LABELS = 1000
 _MOST_STRAYS = 5
 _SAMPLE_CELLS = 1000
@@ -78,6 +81,14 @@ def _numbers_as_text(column: ReadColumn) -> str | None:
     if identifier := numbers.find_identifier(present):
         return f"{column.cell((present == identifier).arg_true()[0])}, whose digits a number would not keep"
     return "its numbers as strings"
+
+
+def _numbers_with_units(column: ReadColumn) -> str | None:
+    if not column.is_mostly(_WITH_UNIT) or column.is_mostly(LIKE_NUMBER) or len(column.distinct) <= _MOST_SIZES:
+        return None
+    units = column.sample.str.extract(_WITH_UNIT).drop_nulls()
+    is_measure = 10 * (units == units.mode().min()).sum() >= 9 * len(units)
+    return column.cell(column.source.str.contains(_WITH_UNIT).arg_true()[0]) if is_measure else None
 
 
 def _dates_as_text(column: ReadColumn) -> str | None:
@@ -148,8 +159,15 @@ _DOUBTS = (
         "text",
         _numbers_as_text,
         "Some columns look like numbers but are text, so a model would take them for categories: {}. Write finite "
-        "numbers, in one notation and unit. For a file, list stray words under `missing`, take a unit off with "
-        "`strip_suffix`, or settle the type with `column_types`.",
+        "numbers, in one notation and unit. For a file, list stray words under `missing`, or settle the type with "
+        "`column_types`. Remove a row of units or a repeated header.",
+    ),
+    _Doubt(
+        "numbers_with_units",
+        "text",
+        _numbers_with_units,
+        "Some columns look like numbers with a unit, and are text, so a model would take them for categories: {}. "
+        "For a file, take the unit off with `strip_suffix`.",
     ),
     _Doubt(
         "dates_read_as_text",

@@ -62,7 +62,7 @@ def _take_sample(path: Path, options: ReadOptions) -> Sample:
         head, first_line, start = [first], lines.number - 1, lines.offset
         for line in islice(lines, SAMPLE_ROWS):
             head.append(line)
-            if lines.offset - start > _SAMPLE_BYTES and len(head) >= _FEWEST_SAMPLE_LINES:
+            if lines.offset - start > (_SAMPLE_BYTES if len(head) >= _FEWEST_SAMPLE_LINES else 4 * _SAMPLE_BYTES):
                 break
     delimiter = options.delimiter or ("\t" if options.format == "tsv" else hint)
     return split_sample(head, first_line, delimiter) if delimiter else detect_delimiter(head, first_line)

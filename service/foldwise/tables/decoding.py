@@ -21,7 +21,7 @@ _BYTE_ORDER_MARKS = {
 }
 _FALLBACK = "cp1252"
 _UNDECODED = "\udc00"
-codecs.register_error("foldwise-mark", lambda error: (_UNDECODED, error.end))  # type: ignore[attr-defined]
+codecs.register_error("foldwise-mark", lambda error: (_UNDECODED, error.end))
 
 
 @dataclass(frozen=True)

@@ -27,8 +27,8 @@ _UNSUPPORTED = {
     rb"SQLite format 3\x00": "a SQLite database",
     rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|table|\?xml)": "HTML or XML",
 }
-# A CSV header may start with a bracket too: [id],[name] or [1],[2].
-_JSON = r'\s*(\{\s*("|\}|$)|\[\s*([\[{]|$|\]\s*$|"[^"]*"\s*,|-?[0-9.]+\s*,))'
+# A CSV header may start with a bracket too: [id],[name] or [1],[2]. JSON under a comment or a code fence is no CSV.
+_JSON = r'(\s*(//|#|```).*\n)*+\s*(\{\s*("|\}|$)|\[\s*([\[{]|$|\]\s*$|"[^"]*"\s*,|-?[0-9.]+\s*,))'
 
 
 def read_head(path: Path) -> bytes:

@@ -1,7 +1,7 @@
 """A JSON or JSON Lines file as a raw table."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain, islice
 from typing import Any
 
@@ -46,7 +46,7 @@ def read_json(text: Text, is_lines: bool, limits: Limits) -> RawTable:
     return RawTable(raw, n_rows, by_row, ReadAs(format=format_, encoding=text.encoding), text.notices + notices)
 
 
-def _batches(records: Iterable[Any], limits: Limits) -> Iterator[Columns]:
+def _batches(records: Iterable[Any], limits: Limits) -> Iterable[Columns]:
     """Each has every column seen so far."""
     names: dict[str, Any] = {}
     batch: list[dict[str, Any]] = []

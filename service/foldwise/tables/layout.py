@@ -67,7 +67,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, unit: str) -> Layout:
         raise InvalidInputError("empty_table", f"The file has no rows{advice}", "file")
     start = _find_start(rows, options) if options.skip_rows is None else 0
     notices = []
-    if titles := [row for row in rows[:start] if not row.is_comment]:
+    if titles := [row for row in rows[:start] if not row.is_comment or row.filled == rows[start].filled > 1]:
         message = (
             f"Passed over {count(rows[start].line - 1, unit)} above the table, such as "
             f"{quote(' '.join(filter(None, titles[0].cells)))}. If the table starts elsewhere, set `skip_rows`."

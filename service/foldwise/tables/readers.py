@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
@@ -74,12 +75,11 @@ class _Reader:
 
 
 class Readers:
-    """At most `size` files are read at once. One process is kept between files, so that a small one is quick."""
+    """At most `size` files are read at once. The processes are kept between files, so that a small one is quick."""
 
     def __init__(self, size: int) -> None:
         self._places = threading.Semaphore(size)
-        self._lock = threading.Lock()
-        self._idle: _Reader | None = None
+        self._idle: deque[_Reader] = deque()
 
     def convert(self, source: Path, target: Path, options: ReadOptions, limits: Limits) -> Summary:
         """Writes the table to `target`, as it is stored. Its folder takes the working files."""
@@ -91,7 +91,7 @@ class Readers:
                 reader.close()
                 raise
             if isinstance(answer, Summary | FoldwiseError) and reader.memory < _LARGEST_KEPT:
-                self._keep(reader)
+                self._idle.append(reader)
             else:
                 reader.close()
         if isinstance(answer, Exception):
@@ -99,19 +99,12 @@ class Readers:
         return answer
 
     def close(self) -> None:
-        self._keep(None)
+        while self._idle:
+            self._idle.pop().close()
 
     def _take(self) -> _Reader:
-        with self._lock:
-            reader, self._idle = self._idle, None
-        if reader and reader.is_alive:
+        with suppress(IndexError):
+            while not (reader := self._idle.pop()).is_alive:
+                reader.close()
             return reader
-        if reader:
-            reader.close()
         return _Reader()
-
-    def _keep(self, reader: _Reader | None) -> None:
-        with self._lock:
-            spare, self._idle = self._idle, reader
-        if spare:
-            spare.close()

@@ -45,8 +45,7 @@ def read_file(path: Path, options: ReadOptions, limits: Limits, folder: Path) ->
     notices = table.notices
     if read_as.header is not None:
         notices = notices + doubt_rows(table.frame, read_as.delimiter, raw.place)
-    if read_as.delimiter and not options.delimiter:
-        notices = notices + doubt_delimiter(table.frame)
+        notices += [] if options.delimiter else doubt_delimiter(table.frame)
     return replace(table, read_as=read_as, notices=notices)
 
 

@@ -10,6 +10,8 @@ from foldwise.tables.frame import Frame, Place, height
 from foldwise.wording import quote
 
 _SUMMARY_WORD = r"(?i)^((grand |sub)?totals?|sum|mean|average):?$"
+_SEPARATORS = {"commas": ",", "semicolons": ";", "tabs": "\t", "bars": "[|]", "colons": ":", "spaces": " +"}
+_SAMPLE_CELLS = 1000
 
 
 def doubt_rows(frame: Frame, delimiter: str | None, place: Place) -> list[Notice]:
@@ -25,11 +27,15 @@ def doubt_delimiter(frame: Frame) -> list[Notice]:
     (name, column), *others = frame.items()
     if others or column.dtype != pl.String or not column.count():
         return []
-    words = column.str.count_matches(r"\S+")
-    if words.n_unique() > 1 or words[0] == 1 or words[0] != len(name.split()):
-        return []
-    message = f"The file was read as one column, {quote(name)}. If spaces part its columns, set `delimiter` to a space."
-    return [Notice("doubtful_delimiter", message)]
+    cells = column.drop_nulls().head(_SAMPLE_CELLS)
+    for what, pattern in _SEPARATORS.items():
+        if (marks := len(re.findall(pattern, name))) and (cells.str.count_matches(pattern) == marks).all():
+            message = (
+                f"The file was read as one column, {quote(name)}, though {what} split every row alike. If they part "
+                "its columns, save it with a cell for each; or, where the rows are not quoted, set `delimiter`."
+            )
+            return [Notice("doubtful_delimiter", message)]
+    return []
 
 
 def _units_row(frame: Frame, place: Place) -> str | None:
