@@ -17,6 +17,7 @@ COLUMNS = {
     "fraud": np.where(X + RANDOM.normal(size=90) > 0.5, "yes", "no").tolist(),
 }
 DATA = {"columns": COLUMNS}
+EITHER_TASK = ("baseline", "tree", "random_forest", "gradient_boosting")
 LOGISTIC = {"kind": "logistic"}
 COSTS = [{"actual": "yes", "predicted": "no", "column": "amount"}]
 
@@ -32,11 +33,16 @@ def table(response):
 
 
 @pytest.mark.parametrize(
-    ("kind", "target"),
-    [("baseline", "fraud"), ("logistic", "fraud"), ("tree", "fraud"), ("linear", "amount"), ("tree", "amount")],
+    ("model", "target"),
+    [
+        *[({"kind": kind}, target) for kind in EITHER_TASK for target in ("fraud", "amount")],
+        ({"kind": "logistic"}, "fraud"),
+        ({"kind": "logistic", "degree": 2, "intercept": False, "l1": 0.01}, "fraud"),
+        ({"kind": "linear", "degree": 3, "loss": "huber"}, "amount"),
+    ],
 )
-def test_a_stored_model_predicts_the_bits_of_its_fit_in_any_batch(api, kind, target):
-    run, path = fit(api, {"kind": kind}, target)
+def test_a_stored_model_predicts_the_bits_of_its_fit_in_any_batch(api, model, target):
+    run, path = fit(api, model, target)
     trained = table(api.get(f"/v1/runs/{run['id']}/predictions?format=parquet")).drop("row", "repeat", "fold", "actual")
     assert table(api.post(f"{path}/predictions/file?format=parquet", json={"data": run["request"]["data"]})).equals(
         trained

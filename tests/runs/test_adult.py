@@ -17,13 +17,16 @@ def test_a_tree_on_adult_beats_its_baseline(each_api):
     assert result["baseline"]["accuracy"] == pytest.approx(37_155 / 48_842, abs=1e-4)
 
 
-def test_a_tree_beats_c45_on_the_original_split(api):
+@pytest.mark.parametrize(
+    ("model", "published_error"), [({"kind": "tree", "max_depth": 8}, 0.1554), ({"kind": "gradient_boosting"}, 0.1405)]
+)
+def test_on_the_original_split_a_tree_beats_c45_and_boosting_beats_all(api, model, published_error):
     header, *rows = api.get("/v1/datasets/adult/file").text.splitlines(keepends=True)
     train, test = (api.upload(header + "".join(part)) for part in (rows[:32_561], rows[32_561:]))
-    fit = api.run("fits", data={"dataset_id": train["id"]}, model={"kind": "tree", "max_depth": 8}, **ACCURACY)
+    fit = api.run("fits", data={"dataset_id": train["id"]}, model=model, **ACCURACY)
     run = api.run("evaluations", data={"dataset_id": test["id"]}, model_id=fit["result"]["model_id"], **ACCURACY)
     assert test["n_rows"] == 16_281
-    assert 1 - run["result"]["metrics"]["accuracy"]["value"] < 0.1554
+    assert 1 - run["result"]["metrics"]["accuracy"]["value"] < published_error
 
 
 def test_an_unpenalised_logistic_fit_warns_and_still_predicts(api):

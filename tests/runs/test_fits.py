@@ -37,15 +37,16 @@ def test_petal_width_equals_statsmodels(api):
 
 @pytest.mark.parametrize(("name", "kind", "target"), [("mtcars_lm", "linear", "mpg"), ("mtcars_glm", "logistic", "am")])
 def test_r_s_summaries_to_their_printed_digits(api, name, kind, target):
-    ours = terms(fit(api, shared_table("mtcars.csv")[target, "wt", "hp"].to_dict(as_series=False), kind, target))
+    run = fit(api, shared_table("mtcars.csv")[target, "wt", "hp"].to_dict(as_series=False), kind, target)
+    ours = run["result"]["model"]["summary"] | run["result"]["model"]["complexity"]
     fields = {"coef": "estimate", "se": "std_error", "t": "statistic", "p": "p_value"}
-    printed = {key: Decimal(value) for key, value in published()["published"][name]["values"].items() if "." in key}
-    assert len(printed) >= 6
-    for key, value in printed.items():
-        field, term = key.replace("intercept", "(intercept)").split(".")
+    ours |= {f"{r}.{term.strip('()')}": row[field] for term, row in terms(run).items() for r, field in fields.items()}
+    names = {"adj_r2": "adjusted_r2", "f": "f_statistic", "f_p": "f_p_value", "loglik": "log_likelihood"}
+    for key, printed in published()["published"][name]["values"].items():
         # R stops its logistic fit a step early, which moves the errors in their fifth digit.
-        slack = 1e-4 if (kind, field) == ("logistic", "se") else 0
-        assert ours[term][fields[field]] == pytest.approx(float(value), slack, 10.0 ** value.as_tuple().exponent / 2)
+        slack = 1e-4 if kind == "logistic" and key.startswith("se.") else 0
+        half_digit = 10.0 ** Decimal(printed).as_tuple().exponent / 2
+        assert ours[names.get(key, key.removesuffix("_r"))] == pytest.approx(float(printed), slack, half_digit)
 
 
 def test_m01_close_large_values_are_split(api):

@@ -1,13 +1,22 @@
 """Fits the core's models on plain columns, with no service between."""
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from foldwise.core.labels import MISSING, Categories
+from foldwise.core.models.complexity import measure_complexity
+from foldwise.core.models.protocol import Shape
 from foldwise.core.models.registry import MODELS
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.table import Table
+from foldwise.schemas.model_specs import ModelSpec
 
-DEFAULTS = {"l2": 0, "max_depth": None, "max_leaf_nodes": None, "min_samples_leaf": 1, "ccp_alpha": 0}
+
+def settled(kind, sample, **options):
+    """The spec as a run would hand it to the model."""
+    levels = [len(c.levels) if isinstance(c, Categories) else None for c in sample.table.features.values()]
+    shape = Shape("classification" if sample.table.n_classes else "regression", sample.table.n_classes, levels)
+    return MODELS[kind].settle(TypeAdapter(ModelSpec).validate_python({"kind": kind, **options}).model_dump(), shape)
 
 
 def column(cells):
@@ -34,7 +43,7 @@ class Fit:
     def __init__(self, kind, x, y, weights=None, **options):
         has_classes = kind == "logistic" or options.get("criterion") in ("gini", "entropy")
         self.sample = sample_of(x, np.asarray(y).astype(str) if has_classes else y, weights)
-        self.spec = DEFAULTS | options
+        self.spec = settled(kind, self.sample, **options)
         self.model = MODELS[kind].fit(self.sample, self.spec)
         self.explanation = self.model.explain(self.sample, self.spec, None, 0.95)
         self.codes = {notice.code for notice in self.model.notices}
@@ -44,6 +53,10 @@ class Fit:
             return self.model.predict(self.sample.table.features, self.sample.rows)
         n_rows = len(next(iter(x.values())) if isinstance(x, dict) else x)
         return self.model.predict(features_of(x), np.arange(n_rows))
+
+    @property
+    def complexity(self):
+        return measure_complexity(self.model.size(self.sample, self.spec), self.sample, self.predict())
 
     def of_terms(self, field):
         """NaN where it is undefined."""

@@ -57,7 +57,7 @@ def describe_tree(predictor: Predictor, most: int | None = None) -> Tree | None:
         f"if {' and '.join(conditions) or 'anything'} then {(quote if labels else spell)(predictions[leaf])}"
         for leaf, conditions in islice(read_rules(tree, dates), most)
     ]
-    return Tree(n_nodes=len(nodes), n_leaves=(len(nodes) + 1) // 2, nodes=described, rules=rules)
+    return Tree(n_nodes=len(nodes), n_leaves=nodes.n_leaves, nodes=described, rules=rules)
 
 
 def warn_of_truncation(tree: Tree | None) -> list[Notice]:

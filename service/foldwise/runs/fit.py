@@ -1,9 +1,11 @@
 """Fits one model on all rows and stores it."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
+from foldwise.core.features.screening import screen_features
+from foldwise.core.models.complexity import measure_complexity
 from foldwise.core.models.registry import MODELS
 from foldwise.runs.description import describe_coefficients, describe_convergence, describe_tree, warn_of_truncation
 from foldwise.runs.prediction_table import tabulate_predictions
@@ -57,7 +59,13 @@ def fit_all_rows(request: FitRequest, dataset_sha256: str, inputs: Inputs) -> Fi
 
     explanation = model.explain(sample, spec, classes.positive if classes else None, request.intervals.confidence)
     tree = describe_tree(predictor, MAX_LISTED)
-    notices = [*model.notices, *model.warn_of_cells(features, sample.rows), *warn_of_truncation(tree)]
+    output = predict_finite(model, features, sample.rows)
+    notices = [
+        *screen_features(sample),
+        *model.notices,
+        *model.warn_of_cells(features, sample.rows),
+        *warn_of_truncation(tree),
+    ]
     echoed = ("task", "target", "features", "labels", "positive", "threshold", "costs")
     description = {
         **{field: getattr(request, field) for field in echoed},
@@ -66,9 +74,11 @@ def fit_all_rows(request: FitRequest, dataset_sha256: str, inputs: Inputs) -> Fi
         "tree": tree,
         "importances": explanation.importances,
         "convergence": explanation.convergence and describe_convergence(explanation.convergence),
+        "summary": explanation.summary,
+        "complexity": asdict(measure_complexity(model.size(sample, spec), sample, output)),
         "warnings": as_warnings(notices),
     }
-    predictions = problem.truth.beside(sample.rows, predict_finite(model, features, sample.rows))
+    predictions = problem.truth.beside(sample.rows, output)
     return Fitted(
         encode_predictor(predictor),
         description,

@@ -17,7 +17,7 @@ from foldwise.errors import ConflictError
 from foldwise.runs.predictor import Predictor
 from foldwise.schemas.reports import Cost
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _ARRAY = "$array"
 
 

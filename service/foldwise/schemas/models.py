@@ -50,6 +50,38 @@ class Convergence(Reply):
     reason: str
     steps: int
     losses: list[float] = Field(description="At the start, and after each step.")
+    restart_losses: list[float] | None = Field(default=None, description="The lowest loss from each start.")
+
+
+class FitSummary(Reply):
+    """What R's `summary` prints of a linear or logistic fit. Without an intercept, R² and F are about zero."""
+
+    residual_sd: float | None = None
+    residual_df: float | None = None
+    r2: float | None = None
+    adjusted_r2: float | None = None
+    f_statistic: float | None = None
+    f_df: float | None = Field(default=None, description="Of the numerator; the denominator has `residual_df`.")
+    f_p_value: float | None = None
+    deviance: float | None = None
+    null_deviance: float | None = None
+    mcfadden_r2: float | None = None
+    undefined: str | None = Field(default=None, description="Why figures that this kind of model has are null.")
+
+
+class DescriptionLength(Reply):
+    model_bits: float
+    data_bits: float
+    total_bits: float
+
+
+class Complexity(Reply):
+    parameters: float = Field(description="The k of AIC and BIC. Under a penalty, the effective number.")
+    log_likelihood: float | None
+    aic: float | None
+    bic: float | None
+    mdl: DescriptionLength | None
+    undefined: str | None = Field(description="Why any of these is null.")
 
 
 class ListedModel(Reply):
@@ -71,6 +103,8 @@ class Model(ListedModel):
     tree: Tree | None
     importances: dict[str, float] | None = Field(description="Each feature's share of the impurity removed.")
     convergence: Convergence | None
+    summary: FitSummary | None = None
+    complexity: Complexity | None = None
     warnings: list[Warning]
 
 

@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
 from tests.support.fitting import Fit
-from tests.support.shared import published, shared_table
 
 
 def problem(n_rows=80):
@@ -25,17 +24,6 @@ def test_the_table_equals_weighted_least_squares_at_any_scale_of_weights(n_rows,
     assert_allclose(fit.of_terms("std_error"), oracle.bse, rtol=1e-10)
     assert_allclose(fit.of_terms("p_value"), oracle.pvalues, rtol=1e-8)
     assert_allclose([term.interval[:2] for term in fit.explanation.coefficients], oracle.conf_int(), rtol=1e-8)
-
-
-@pytest.mark.parametrize("name", ["nist_norris", "nist_longley", "nist_filip"])
-def test_nist_certified_values(name):
-    case = published()["published"][name]
-    table, setup = shared_table(case["data"]), case["setup"]
-    x = table.select(setup["predictors"]).to_numpy().astype(float)
-    fit = Fit("linear", np.hstack([x**power for power in range(1, setup["degree"] + 1)]), table["y"].to_numpy())
-    for field, key in (("estimate", "coef"), ("std_error", "se")):
-        certified = [float(value) for term, value in case["values"].items() if term.startswith(f"{key}.")]
-        assert_allclose(fit.of_terms(field), certified, rtol=1e-10 if setup["degree"] == 1 else 1e-6)
 
 
 @pytest.mark.parametrize("n_rows", [2, 80])

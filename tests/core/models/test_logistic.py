@@ -6,8 +6,8 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 
-from foldwise.core.models.logistic import Logistic
-from tests.support.fitting import Fit, sample_of
+from foldwise.core.models.glm.logistic import Logistic
+from tests.support.fitting import Fit, sample_of, settled
 
 
 def problem(n_classes, n_rows=300):
@@ -69,5 +69,5 @@ def test_an_outlier_on_its_own_side_changes_nothing(outlier):
 @pytest.mark.parametrize(("rows", "expected"), [([0, 1, 2, 5], [0.75, 0, 0.25]), ([3, 4], [0, 1, 0])])
 def test_a_class_absent_from_the_training_rows_gets_probability_zero(rows, expected):
     sample = sample_of({"x": [1] * 6}, list("aaabbc"))
-    model = Logistic.fit(sample.take(np.array(rows)), {"l2": 0})
+    model = Logistic.fit(sample.take(np.array(rows)), settled("logistic", sample))
     assert_allclose(model.predict(sample.table.features, sample.rows), [expected] * 6)

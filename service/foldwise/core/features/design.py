@@ -10,13 +10,14 @@ from foldwise.core.features import design_kernels
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """`dense` holds the terms `dense_terms`, the intercept first. `indicators` holds, for each row and
+    """`dense` holds the terms `dense_terms`, any intercept first. `indicators` holds, for each row and
     categorical feature, the one term that is 1, or -1 at the reference level."""
 
     n_terms: int
     dense: Floats
     dense_terms: Ints
     indicators: Ints
+    has_intercept: bool
 
     def __len__(self) -> int:
         return len(self.dense)
@@ -55,6 +56,7 @@ class Design:
             np.ascontiguousarray(np.column_stack([self.dense[:, others], values])),
             np.append(self.dense_terms[others], term),
             np.where(self.indicators == term, -1, self.indicators),
+            self.has_intercept,
         )
 
     def fill(self, rows: slice, block: Floats) -> None:

@@ -2,14 +2,15 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, Ints, weighted_mean
+from foldwise.core.arrays import Flags, Floats, Ints
 from foldwise.core.features.design import Design
 from foldwise.core.features.notices import UNSEEN, warn_of_imputed, warn_of_unseen
+from foldwise.core.features.numbers import Form, NumberEncoding
 from foldwise.core.labels import MISSING, Categories
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.table import Features
@@ -18,44 +19,13 @@ from foldwise.wording import quote_all
 
 # Beyond this many levels the rarest share one term, which bounds the memory of a fit.
 MAX_LEVELS = 500
-# A scale is divided by, so its reciprocal must be finite.
-SMALLEST_SCALE = 1e-300
-
-
-@dataclass(frozen=True)
-class NumberEncoding:
-    """One standardised term. A missing cell takes the mean."""
-
-    name: str
-    mean: float
-    scale: float
-
-    @classmethod
-    def learn(cls, name: str, values: Floats, mass: Floats) -> "NumberEncoding":
-        known = ~np.isnan(values)
-        if not known.any():
-            return cls(name, 0.0, 1.0)
-        # Dividing by a power of two is exact, and keeps sums and squares within range.
-        exponent = np.frexp(np.abs(values[known]).max())[1]
-        values, known_mass = np.ldexp(values[known], -exponent), mass[known]
-        mean = weighted_mean(values, known_mass)
-        deviation = np.sqrt(np.sum(np.square(values - mean) * known_mass) / mass.sum())
-        scale = max(float(np.ldexp(deviation, exponent)), SMALLEST_SCALE) if deviation else 1.0
-        return cls(name, float(np.ldexp(mean, exponent)), scale)
-
-    @property
-    def terms(self) -> list[str]:
-        return [self.name]
-
-    def standardise(self, values: Floats) -> Floats:
-        return np.where(np.isnan(values), 0, (values / 2 - self.mean / 2) / self.scale * 2)
 
 
 @dataclass(frozen=True)
 class CategoryEncoding:
     """One slot a level, then one for the pooled levels and one for missing cells where there are any.
 
-    Each slot but the first, which is the reference, is a term of zeros and ones.
+    Each slot is a term of zeros and ones, but for the first where that is the reference.
     """
 
     name: str
@@ -63,9 +33,10 @@ class CategoryEncoding:
     pooled: list[str]
     has_missing: bool
     shares: list[float]
+    has_reference: bool = True
 
     @classmethod
-    def learn(cls, name: str, column: Categories, sample: Sample) -> "CategoryEncoding":
+    def learn(cls, name: str, column: Categories, sample: Sample, has_reference: bool) -> "CategoryEncoding":
         weights = np.bincount(column.codes[sample.rows] + 1, sample.mass, len(column.levels) + 1)
         missing, weights = weights[0], weights[1:]
         by_weight = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
@@ -77,12 +48,17 @@ class CategoryEncoding:
             pooled=[column.levels[code] for code in pooled],
             has_missing=bool(missing > 0),
             shares=(np.array(slots) / sample.mass.sum()).tolist(),
+            has_reference=has_reference,
         )
 
     @property
     def terms(self) -> list[str]:
         slots = [*self.levels, *["(other)"] * bool(self.pooled), *["(missing)"] * self.has_missing]
-        return [f"{self.name}={slot}" for slot in slots[1:]]
+        return [f"{self.name}={slot}" for slot in slots[self.has_reference :]]
+
+    @property
+    def term_shares(self) -> Floats:
+        return np.array(self.shares[self.has_reference :])
 
     def slots(self, column: Categories) -> Ints:
         """The slot of each of the column's codes; negative where training had none."""
@@ -94,82 +70,98 @@ class CategoryEncoding:
 
 @dataclass(frozen=True)
 class Encoding:
-    """The intercept, then each feature's terms in the features' order."""
+    """The intercept if there is one, then each feature's terms in the features' order."""
 
     features: list[NumberEncoding | CategoryEncoding]
+    has_intercept: bool
 
     @classmethod
-    def learn(cls, sample: Sample) -> "Encoding":
-        return cls(
-            [
-                CategoryEncoding.learn(name, column, sample)
-                if isinstance(column, Categories)
-                else NumberEncoding.learn(name, column[sample.rows], sample.mass)
-                for name, column in sample.table.features.items()
-            ]
-        )
+    def learn(cls, sample: Sample, form: Form) -> "Encoding":
+        features: list[NumberEncoding | CategoryEncoding] = []
+        # Without an intercept the first categorical feature keeps all its levels, as in R; else one would be tied to 0.
+        has_reference = form.intercept
+        for name, column in sample.table.features.items():
+            if isinstance(column, Categories):
+                features.append(CategoryEncoding.learn(name, column, sample, has_reference))
+                has_reference = True
+            else:
+                features.append(NumberEncoding.learn(name, column[sample.rows], sample.mass, form))
+        return cls(features, form.intercept)
 
     @cached_property
     def terms(self) -> list[str]:
-        return ["(intercept)", *(term for feature in self.features for term in feature.terms)]
+        return [*["(intercept)"] * self.has_intercept, *(term for feature in self.features for term in feature.terms)]
 
     @cached_property
-    def _starts(self) -> list[int]:
-        return list(accumulate((len(feature.terms) for feature in self.features), initial=1))[:-1]
+    def _spans(self) -> list[slice]:
+        ends = accumulate((len(feature.terms) for feature in self.features), initial=int(self.has_intercept))
+        return [slice(*pair) for pair in pairwise(ends)]
 
     @cached_property
-    def _numbers(self) -> list[tuple[int, NumberEncoding]]:
-        return [(at, f) for at, f in zip(self._starts, self.features, strict=True) if isinstance(f, NumberEncoding)]
+    def _numbers(self) -> list[tuple[slice, NumberEncoding]]:
+        return [(at, f) for at, f in zip(self._spans, self.features, strict=True) if isinstance(f, NumberEncoding)]
 
     @cached_property
-    def _categories(self) -> list[tuple[int, CategoryEncoding]]:
-        return [(at, f) for at, f in zip(self._starts, self.features, strict=True) if isinstance(f, CategoryEncoding)]
+    def _categories(self) -> list[tuple[slice, CategoryEncoding]]:
+        return [(at, f) for at, f in zip(self._spans, self.features, strict=True) if isinstance(f, CategoryEncoding)]
 
     def design(self, features: Features, rows: Ints) -> Design:
         n_terms = len(self.terms)
-        dense = np.ones((len(rows), 1 + len(self._numbers)))
-        for index, (_, number) in enumerate(self._numbers, start=1):
+        dense_terms = [*[0] * self.has_intercept, *(t for at, _ in self._numbers for t in range(at.start, at.stop))]
+        dense, place = np.ones((len(rows), len(dense_terms))), int(self.has_intercept)
+        for _, number in self._numbers:
             values = features[number.name]
             assert not isinstance(values, Categories)
-            dense[:, index] = number.standardise(values[rows])
+            for values_of_term in number.columns(values[rows]):
+                dense[:, place] = values_of_term
+                place += 1
         indicators = np.empty((len(rows), len(self._categories)), dtype=np.int32)
-        for index, (start, category) in enumerate(self._categories):
+        for index, (span, category) in enumerate(self._categories):
             column = features[category.name]
             assert isinstance(column, Categories)
-            slots = category.slots(column)
-            terms = np.select([slots > 0, slots == 0], [start + slots - 1, -1], n_terms + index)
+            slots, first = category.slots(column), int(category.has_reference)
+            terms = np.select([slots >= first, slots == 0], [span.start + slots - first, -1], n_terms + index)
             indicators[:, index] = terms[column.codes[rows]]
-        dense_terms = np.array([0, *(start for start, _ in self._numbers)], dtype=np.int64)
-        return Design(n_terms, dense, dense_terms, indicators)
+        return Design(n_terms, dense, np.array(dense_terms, dtype=np.int64), indicators, self.has_intercept)
 
     def linear_predictor(self, features: Features, rows: Ints, coefficients: Floats) -> Floats:
         """Rows × outputs, for terms × outputs. A level with no slot gets its column's mean effect."""
-        mean_effects = [
-            np.einsum("t,to->o", category.shares[1:], coefficients[start : start + len(category.shares) - 1])
-            for start, category in self._categories
-        ]
+        mean_effects = [np.einsum("t,to->o", f.term_shares, coefficients[span]) for span, f in self._categories]
         return self.design(features, rows).times(np.vstack([coefficients, *mean_effects]))
+
+    def shares(self) -> Floats:
+        """Of each term of zeros and ones, its mean over the training rows; zero for the others."""
+        shares = np.zeros(len(self.terms))
+        for span, category in self._categories:
+            shares[span] = category.term_shares
+        return shares
 
     def variances(self) -> Floats:
         """Of each term over the training rows: what a penalty on standardised columns weighs it by."""
-        variances = np.ones(len(self.terms))
-        variances[0] = 0
-        for start, category in self._categories:
-            shares = np.array(category.shares[1:])
-            variances[start : start + len(shares)] = shares * (1 - shares)
+        shares = self.shares()
+        variances = np.where(shares > 0, np.maximum(shares * (1 - shares), 0), 1.0)
+        variances[: self.has_intercept] = 0
         return variances
 
     def offsets(self) -> Floats:
         """How many of its own deviations each term was moved by: the digits that its values had spent."""
-        return np.asarray(np.abs(self.to_data_units()[0] - np.eye(1, len(self.terms))[0]))
+        offsets = np.zeros(len(self.terms))
+        for span, number in self._numbers:
+            offsets[span] = number.offsets()
+        return offsets
 
     def to_data_units(self) -> Floats:
         """The matrix that turns coefficients of the standardised terms into those of the data's own."""
         matrix = np.eye(len(self.terms))
-        for start, number in self._numbers:
-            matrix[start, start] = 1 / number.scale
-            matrix[0, start] = -number.mean / number.scale
+        for span, number in self._numbers:
+            expansion = number.expansion()
+            matrix[span, span] = expansion[1:]
+            matrix[: self.has_intercept, span] = expansion[0]
         return matrix
+
+    def skips_a_power(self, kept: Flags) -> bool:
+        """A power about the mean holds every lower one, so it cannot stay where one of those is left out."""
+        return any((kept[span][1:] > kept[span][:-1]).any() for span, _ in self._numbers)
 
     def warn_of_pooling(self) -> list[Notice]:
         names = [category.name for _, category in self._categories if category.pooled]
@@ -189,9 +181,11 @@ class Encoding:
             *warn_of_unseen(known, features, rows, "They were given their column's mean effect."),
         ]
 
-    def to_state(self) -> list[dict[str, Any]]:
-        return [asdict(feature) for feature in self.features]
+    def to_state(self) -> dict[str, Any]:
+        return {"encoding": [asdict(feature) for feature in self.features], "intercept": self.has_intercept}
 
     @classmethod
-    def from_state(cls, state: list[dict[str, Any]]) -> "Encoding":
-        return cls([CategoryEncoding(**part) if "levels" in part else NumberEncoding(**part) for part in state])
+    def from_state(cls, state: dict[str, Any]) -> "Encoding":
+        parts = state["encoding"]
+        features = [CategoryEncoding(**part) if "levels" in part else NumberEncoding.from_state(part) for part in parts]
+        return cls(features, state.get("intercept", True))

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints, weighted_mean, weighted_median
-from foldwise.core.models.protocol import Model, Shape, Spec, State
+from foldwise.core.models.protocol import Coefficient, Model, Shape, Size, Spec, State
 from foldwise.core.models.specs import ChoiceByTask
 from foldwise.core.predictions import Task
 from foldwise.core.resampling.sample import Sample
@@ -40,6 +40,18 @@ class Baseline(Model):
 
     def predict(self, features: Features, rows: Ints) -> Floats:
         return np.full((len(rows), *self.constant.shape), self.constant)
+
+    def parameters(self, sample: Sample, positive: int | None) -> list[Coefficient]:
+        if not self.constant.ndim:
+            return [Coefficient("(intercept)", None, float(self.constant))]
+        return [Coefficient("(share)", *pair) for pair in zip(sample.labels, self.constant.tolist(), strict=True)]
+
+    def size(self, sample: Sample, spec: Spec) -> Size:
+        return Size(np.count_nonzero(self.constant) - 1 if self.constant.ndim else 1)
+
+    @classmethod
+    def exact_spec(cls, spec: Spec) -> Spec | None:
+        return spec
 
     def to_state(self) -> State:
         return {"constant": self.constant}

@@ -46,6 +46,8 @@ class Convergence:
     converged: bool
     reason: str
     losses: list[float]
+    # Where each start ended, if there were restarts.
+    restart_losses: list[float] | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,23 @@ class Explanation:
     coefficients: list[Coefficient] | None = None
     importances: dict[str, float] | None = None
     convergence: Convergence | None = None
+    # Of the fit as a whole, by the names of the contract's `FitSummary`.
+    summary: Mapping[str, float | str | None] | None = None
+
+
+@dataclass(frozen=True)
+class Size:
+    """`parameters` is all that was fitted, but for a residual variance. Of them, `choices` are no numbers but
+    splits, which `structure_bits` pay for. `no_likelihood` says why the fit has none."""
+
+    parameters: float
+    structure_bits: float = 0
+    choices: int = 0
+    no_likelihood: str | None = None
+    # Whether its residuals are only rounding.
+    is_exact: bool = False
+    # Whether a person can follow it.
+    is_readable: bool = True
 
 
 @dataclass(eq=False, kw_only=True)
@@ -76,6 +95,11 @@ class Model(ABC):
         return spec
 
     @classmethod
+    def exact_spec(cls, spec: Spec) -> Spec | None:
+        """The same objective under a solver that finds its optimum, where there is one."""
+        return None
+
+    @classmethod
     @abstractmethod
     def fit(cls, sample: Sample, spec: Spec) -> Self: ...
 
@@ -95,6 +119,14 @@ class Model(ABC):
     def explain(self, sample: Sample, spec: Spec, positive: int | None, confidence: float) -> Explanation:
         """Of a fresh fit, given its own sample."""
         return Explanation()
+
+    def parameters(self, sample: Sample, positive: int | None) -> list[Coefficient]:
+        """The fitted numbers that mean the same in every refit, which a bootstrap can follow."""
+        return []
+
+    @abstractmethod
+    def size(self, sample: Sample, spec: Spec) -> Size:
+        """Of a fresh fit, given its own sample."""
 
     @abstractmethod
     def to_state(self) -> State: ...

@@ -1,12 +1,13 @@
 """The one thing that models are fitted on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.labels import Categories
+from foldwise.core.seeds import Seed
 from foldwise.core.table import Table
 
 LEAST_MASS = 1e-100
@@ -19,25 +20,44 @@ class Sample:
     Whatever is learnt (means, scales, known levels, thresholds) comes from `rows` alone.
     `rows` ascend without repeats. `counts` are the copies that resampling made of each, and leaf
     sizes go by them. `weights` are the user's, and relative. Both are positive.
+    Whatever is random in a fit draws on `seed`.
     """
 
     table: Table
     rows: Ints
     counts: Ints
     weights: Floats
+    seed: Seed = field(default_factory=Seed)
 
     @classmethod
-    def of(cls, table: Table, weights: Floats | None = None) -> "Sample":
+    def of(cls, table: Table, weights: Floats | None = None, seed: int = 0) -> "Sample":
         """Every row of the table once, but for those of weight zero."""
         weights = np.ones(table.n_rows) if weights is None else weights
         rows = np.flatnonzero(weights)
-        return cls(table, rows, np.ones(len(rows), dtype=np.int64), weights[rows])
+        return cls(table, rows, np.ones(len(rows), dtype=np.int64), weights[rows], Seed(seed))
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def take(self, positions: Ints) -> "Sample":
-        return Sample(self.table, self.rows[positions], self.counts[positions], self.weights[positions])
+        return replace(self, rows=self.rows[positions], counts=self.counts[positions], weights=self.weights[positions])
+
+    def with_counts(self, counts: Ints) -> "Sample":
+        """With this many copies of each of its rows, which may be none."""
+        return replace(self, counts=counts).take(np.flatnonzero(counts))
+
+    def at(self, **place: int) -> "Sample":
+        """With the seed of this repeat, fold or replicate."""
+        return replace(self, seed=replace(self.seed, **place))
+
+    @property
+    def size(self) -> int:
+        """Its rows, copies included."""
+        return int(self.counts.sum())
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(np.ptp(self.weights))
 
     @cached_property
     def mass(self) -> Floats:

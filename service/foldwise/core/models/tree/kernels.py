@@ -57,6 +57,15 @@ def _presort(codes: Ints, sizes: Ints) -> tuple[Ints, Ints]:
 
 
 @kernel_part
+def _draw_into(features: Ints, place: int, state: int) -> int:
+    """One step of a shuffle, by a 48-bit congruential generator. Returns its next state."""
+    state = (state * 0x5DEECE66D + 11) & ((1 << 48) - 1)
+    other = place + ((state >> 17) * (len(features) - place) >> 31)
+    features[place], features[other] = features[other], features[place]
+    return state
+
+
+@kernel_part
 def _sum_node(rows: Ints, cells: Floats, slots: Ints, target: Floats, criterion: int, total: Floats) -> float:
     """Fills in the node's totals (and for numbers, its mean and each row's sum). Returns its impurity."""
     for row in rows:
@@ -252,7 +261,7 @@ def _mark_left(
 
 @kernel(
     f"({read_only('int32', 2)}, {read_only('int64')}, {read_only('boolean')}, float64[:, ::1],"
-    f" {read_only('int32')}, {read_only('float64')}, int64, int64, int64, int64,"
+    f" {read_only('int32')}, {read_only('float64')}, int64, int64, int64, int64, int64, int64,"
     " int64[:, ::1], float64[:, ::1], float64[::1])"
 )
 def grow(
@@ -266,6 +275,8 @@ def grow(
     max_depth: int,
     max_leaves: int,
     min_leaf: int,
+    n_tried: int,
+    seed: int,
     links: Ints,
     totals: Floats,
     impurities: Floats,
@@ -273,6 +284,7 @@ def grow(
     """Fills the last three arguments, which are zeros, node by node. Returns their number, and the pool.
 
     `cells` is each row as a bin with one sum, and `slots` the column that its sum belongs in.
+    A node tries `n_tried` features that can split it, drawn by `seed`; if that is all of them, in their order.
     """
     n_features, n_rows = codes.shape
     lists, list_of = _presort(codes, sizes)
@@ -285,6 +297,7 @@ def grow(
     bin_codes, order = np.empty(len(bins), np.int64), np.empty(len(bins), np.int64)
     marks, spare = np.zeros(n_rows + most_codes, np.bool_), np.empty(n_rows, np.int32)
     present = np.empty(width - SUMS, np.int64)
+    features = np.arange(n_features)
     pool = [0 for _ in range(0)]
     splittable = [(0.0, 0) for _ in range(0)]
 
@@ -301,7 +314,13 @@ def grow(
             tie = TIE * total[WEIGHT] * (impurities[node] if criterion == MSE else 1.0)
             best, pool_start = -np.inf, len(pool)
             n_present = _list_present(total, criterion, present)
-            for feature in range(n_features):
+            n_left_to_try = n_tried
+            for place in range(n_features):
+                if n_left_to_try <= 0 and link[FEATURE] != LEAF:
+                    break
+                if n_tried < n_features:
+                    seed = _draw_into(features, place, seed)
+                feature = features[place]
                 rows = lists[list_of[feature], start:end]
                 if list_of[feature]:
                     n_bins = _bin_sorted(rows, codes[feature], cells, slots, bins, bin_codes)
@@ -309,6 +328,7 @@ def grow(
                     n_bins = _bin_by_histogram(rows, codes[feature], cells, slots, histogram, bins, bin_codes)
                 if n_bins < 2:
                     continue
+                n_left_to_try -= 1
                 has_missing = bin_codes[n_bins - 1] == sizes[feature]
                 search, n_turns = _plan_search(categorical[feature], has_missing, n_bins, n_present, min_leaf)
                 for turn in range(n_turns):

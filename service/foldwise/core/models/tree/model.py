@@ -6,20 +6,19 @@ from typing import Self
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
-from foldwise.core.features.notices import UNSEEN, warn_of_imputed, warn_of_unseen
-from foldwise.core.labels import MISSING, Categories
-from foldwise.core.models.protocol import Explanation, Model, Shape, Spec, State
+from foldwise.core.models.protocol import Explanation, Model, Shape, Size, Spec, State
 from foldwise.core.models.specs import ChoiceByTask
-from foldwise.core.models.tree import kernels
-from foldwise.core.models.tree.growth import grow_tree
+from foldwise.core.models.tree.growth import Grower
 from foldwise.core.models.tree.nodes import Nodes
+from foldwise.core.models.tree.vocabulary import Vocabulary
 from foldwise.core.predictions import Task
 from foldwise.core.resampling.sample import Sample
-from foldwise.core.table import Features, count_missing
+from foldwise.core.table import Features
 from foldwise.errors import Notice
 
 CRITERION = ChoiceByTask("criterion", {"classification": ("gini", "entropy"), "regression": ("mse",)})
 HEAVIER_SIDE = "At each split they went with the heavier side."
+READABLE_LEAVES = 32
 
 
 @dataclass(eq=False)
@@ -27,10 +26,7 @@ class Tree(Model):
     kind = "tree"
 
     nodes: Nodes
-    # Every feature in order, with its training levels, or None for a number.
-    levels: dict[str, list[str] | None]
-    # The features that had missing cells in training.
-    incomplete: list[str]
+    vocabulary: Vocabulary
     is_classifier: bool
 
     @classmethod
@@ -43,59 +39,35 @@ class Tree(Model):
 
     @classmethod
     def fit(cls, sample: Sample, spec: Spec) -> Self:
-        features = sample.table.features
-        incomplete = [name for name, column in features.items() if count_missing(column, sample.rows)]
-        return cls(*grow_tree(sample, spec), incomplete, is_classifier=sample.table.n_classes > 0)
+        return cls(Grower(sample, spec).grow(sample), Vocabulary.learn(sample), sample.table.n_classes > 0)
 
     def predict(self, features: Features, rows: Ints) -> Floats:
-        nodes, names = self.nodes, list(self.levels)
-        used = self._used_features()
-        cells = np.empty((len(used), len(rows)))
-        for place, index in enumerate(used):
-            column = features[names[index]]
-            if isinstance(column, Categories):
-                positions = column.positions_in(self.levels[names[index]] or (), UNSEEN)
-                cells[place] = np.where(positions == MISSING, np.nan, positions)[column.codes[rows]]
-            else:
-                cells[place] = column[rows]
-        leaves = np.empty(len(rows), dtype=np.int64)
-        kernels.find_leaves(
-            cells,
-            nodes.left,
-            np.searchsorted(used, nodes.feature),
-            nodes.threshold,
-            nodes.missing_left,
-            nodes.category_starts,
-            nodes.categories,
-            leaves,
-        )
-        return nodes.value[leaves] if self.is_classifier else nodes.value[leaves, 0]
+        used = self.nodes.used_features()
+        values = self.nodes.predict(self.vocabulary.cells(features, rows, used), used)
+        return values if self.is_classifier else values[:, 0]
 
     def warn_of_cells(self, features: Features, rows: Ints) -> list[Notice]:
-        names = list(self.levels)
-        used = [names[index] for index in self._used_features()]
-        known = {name: levels for name in used if (levels := self.levels[name]) is not None}
-        return [
-            *warn_of_imputed((name for name in used if name not in self.incomplete), features, rows, HEAVIER_SIDE),
-            *warn_of_unseen(known, features, rows, HEAVIER_SIDE),
-        ]
+        return self.vocabulary.warn_of_cells(features, rows, self.nodes.used_features(), HEAVIER_SIDE)
 
     def explain(self, sample: Sample, spec: Spec, positive: int | None, confidence: float) -> Explanation:
-        gains = self.nodes.gains_by_feature(len(self.levels))
-        shares = gains / gains.sum() if gains.any() else gains
-        return Explanation(importances=dict(zip(self.levels, shares.tolist(), strict=True)))
+        gains = self.nodes.gains_by_feature(len(self.vocabulary.levels))
+        return Explanation(importances=self.vocabulary.as_importances(gains))
+
+    def size(self, sample: Sample, spec: Spec) -> Size:
+        """A bit a node gives the shape. A split then names its feature, and its cut or a side for each level."""
+        nodes, n_features = self.nodes, len(self.vocabulary.levels)
+        splits = np.bincount(nodes.feature[nodes.feature >= 0], minlength=n_features)
+        bits = float(len(nodes))
+        for index, (name, levels) in enumerate(self.vocabulary.levels.items()):
+            if splits[index]:
+                n_cuts = len(np.unique(sample.table.rank_codes.codes[index, sample.rows])) - 1
+                cut_bits = n_cuts if levels is not None else np.log2(n_cuts) + (name in self.vocabulary.incomplete)
+                bits += float(splits[index] * (np.log2(n_features) + cut_bits))
+        return Size(nodes.n_parameters, bits, choices=nodes.n_leaves - 1, is_readable=nodes.n_leaves <= READABLE_LEAVES)
 
     def to_state(self) -> State:
-        return {
-            "nodes": vars(self.nodes),
-            "levels": self.levels,
-            "incomplete": self.incomplete,
-            "is_classifier": self.is_classifier,
-        }
+        return {"nodes": vars(self.nodes), **self.vocabulary.to_state(), "is_classifier": self.is_classifier}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(Nodes(**state["nodes"]), state["levels"], state["incomplete"], state["is_classifier"])
-
-    def _used_features(self) -> Ints:
-        return np.unique(self.nodes.feature[self.nodes.left != kernels.LEAF])
+        return cls(Nodes(**state["nodes"]), Vocabulary.from_state(state), state["is_classifier"])

@@ -1,11 +1,12 @@
 """A grown tree, as arrays over its nodes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from foldwise.core.arrays import ROUNDING, Flags, Floats, Ints
-from foldwise.core.models.tree.kernels import LEAF
+from foldwise.core.models.tree.kernels import LEAF, find_leaves
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,26 @@ class Nodes:
 
     def __len__(self) -> int:
         return len(self.left)
+
+    @property
+    def n_leaves(self) -> int:
+        return (len(self) + 1) // 2
+
+    @property
+    def n_parameters(self) -> int:
+        """One a split, and a leaf's mean or all but one of its shares."""
+        return self.n_leaves - 1 + self.n_leaves * max(int(np.count_nonzero(self.value[0])) - 1, 1)
+
+    def used_features(self) -> list[int]:
+        return np.flatnonzero(np.bincount(self.feature[self.left != LEAF])).tolist()
+
+    def predict(self, cells: Floats, used: Sequence[int]) -> Floats:
+        """Each row's leaf's value. `cells` has a line for each of the features `used`, which ascend."""
+        leaves, lines = np.empty(cells.shape[1], dtype=np.int64), np.searchsorted(used, self.feature)
+        find_leaves(
+            cells, self.left, lines, self.threshold, self.missing_left, self.category_starts, self.categories, leaves
+        )
+        return self.value[leaves]
 
     def categories_of(self, node: int) -> Ints:
         return self.categories[self.category_starts[node] : self.category_starts[node + 1]]

@@ -23,13 +23,13 @@ class Split:
 
 def read_splits(tree: Tree) -> Iterator[Split | None]:
     """Node by node; None for a leaf."""
-    names, nodes = list(tree.levels), tree.nodes
+    names, nodes = list(tree.vocabulary.levels), tree.nodes
     for node in range(len(nodes)):
         if nodes.left[node] == LEAF:
             yield None
             continue
         name, missing_left = names[nodes.feature[node]], bool(nodes.missing_left[node])
-        if (levels := tree.levels[name]) is not None:
+        if (levels := tree.vocabulary.levels[name]) is not None:
             yield Split(name, None, [levels[code] for code in nodes.categories_of(node)], missing_left)
         else:
             threshold = float(nodes.threshold[node])
@@ -98,6 +98,6 @@ def read_rules(tree: Tree, dates: Container[str] = ()) -> Iterator[tuple[int, li
             )
             continue
         for side, left in enumerate((True, False)):
-            anything = _Allowed(missing=split.feature in tree.incomplete)
+            anything = _Allowed(missing=split.feature in tree.vocabulary.incomplete)
             allowed = path.get(split.feature, anything).narrowed(split, left)
             paths[int(tree.nodes.left[node]) + side] = {**path, split.feature: allowed}

@@ -7,7 +7,7 @@ from scipy.linalg import cho_solve
 
 from foldwise.core.arrays import Flags, Floats
 from foldwise.core.features.design import Design
-from foldwise.core.models.rank import WEAK, is_redundant, rounding_of
+from foldwise.core.models.glm.rank import WEAK, is_redundant, rounding_of
 
 # A penalty of this share of a column's squared length leaves enough digits by itself.
 FIRM_PENALTY = 1e-8
@@ -65,6 +65,8 @@ def find_basis(design: Design, mass: Floats, penalties: Floats, offsets: Floats)
 
 def _about_medians(design: Design) -> tuple[Design, Floats]:
     """An outlier drags the mean so far that, on the other rows, the column would pass for the intercept."""
+    if not design.has_intercept:
+        return design, np.eye(design.n_terms)
     medians = np.append(0, np.median(design.dense[:, 1:], axis=0))
     to_terms = np.eye(design.n_terms)
     to_terms[0, design.dense_terms] -= medians

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.core.arrays import Flags, Floats
-from foldwise.core.models.newton import LogLoss, NewtonResult
+from foldwise.core.models.glm.newton import LogLoss, NewtonResult
 
 FLAT = 1e-12
 NEGLIGIBLE = 1e-13
@@ -32,7 +32,9 @@ class Identification:
     def runs_off(self, combinations: Floats) -> Flags:
         """For each row, whether that combination of the coefficients has no finite estimate."""
         scaled = combinations / self.scale
-        return np.asarray(np.abs(scaled @ self.unbounded).sum(axis=1) > INVOLVED * np.abs(scaled).max(axis=1))
+        return np.asarray(
+            np.abs(scaled @ self.unbounded).sum(axis=1) > INVOLVED * np.abs(scaled).max(axis=1, initial=0)
+        )
 
     def covariance(self, information: Floats) -> Floats:
         """Valid for the combinations that do not run off."""

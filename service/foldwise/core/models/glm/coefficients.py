@@ -6,13 +6,16 @@ from itertools import compress
 import numpy as np
 from scipy import special
 
-from foldwise.core.arrays import Flags, finite_or_none
+from foldwise.core.arrays import Flags
 from foldwise.core.models.protocol import Coefficient
 from foldwise.errors import Notice
 from foldwise.wording import quote_all
 
 COLLINEAR = "The terms before it already determine this one, so it has no effect of its own."
 PENALISED = "A penalised estimate is biased, so it has no standard error."
+SEPARATED = "The classes are separated along this term, so it has no finite estimate."
+TOO_LARGE = "The numbers are too large or too small for double precision. Rescale the column."
+UNFINISHED = "The fit stopped short of its optimum, so it has no standard error."
 
 
 def describe_coefficient(
@@ -22,11 +25,10 @@ def describe_coefficient(
     std_error: float,
     confidence: float,
     method: str,
-    degrees_of_freedom: float = np.inf,
+    degrees_of_freedom: float,
 ) -> Coefficient:
-    if not np.isfinite(estimate) or not np.isfinite(std_error):
-        reason = "The numbers are too large or too small for double precision. Rescale the column."
-        return Coefficient(term, label, finite_or_none(estimate), undefined=reason)
+    if not np.isfinite(std_error):
+        return Coefficient(term, label, estimate, undefined=TOO_LARGE)
     if std_error == 0:
         reason = "The fit is exact, so there is no error to test against."
         return Coefficient(term, label, estimate, 0.0, undefined=reason)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
 from foldwise.core.arrays import Flags, Floats, Ints
 from foldwise.core.features.design import Design
+from foldwise.core.models.glm.curvature import solve_damped
 
 MAX_STEPS = 100
 HALVINGS = 12
@@ -45,6 +45,18 @@ class LogLoss:
         # Beyond two classes, the penalty is on coefficients about their mean over classes, so that
         # the choice of the reference changes no prediction.
         return np.eye(self.n_classes - 1) - (1 / self.n_classes if self.n_classes > 2 else 0)
+
+    def start(self) -> Floats:
+        """The coefficients of the best constant prediction."""
+        support = np.bincount(self.classes, self.mass)
+        coefficients = np.zeros((self.design.n_terms, self.n_classes - 1))
+        coefficients[: self.design.has_intercept] = np.log(support[1:] / support[0])
+        return coefficients
+
+    @property
+    def stiffness(self) -> Floats:
+        """The penalty's curvature."""
+        return np.asarray(np.kron(self.coupling, self.penalties[np.ix_(self.free, self.free)]))
 
     def evaluate(self, coefficients: Floats) -> tuple[float, Floats]:
         probabilities, logs = softmax(self.design.times(coefficients))
@@ -96,10 +108,8 @@ class NewtonResult:
 
 
 def minimise(objective: LogLoss) -> NewtonResult:
-    support = np.bincount(objective.classes, objective.mass)
-    coefficients = np.zeros((objective.design.n_terms, objective.n_classes - 1))
-    coefficients[0] = np.log(support[1:] / support[0])
-    stiffness = np.kron(objective.coupling, objective.penalties[np.ix_(objective.free, objective.free)])
+    coefficients = objective.start()
+    stiffness = objective.stiffness
     tolerance = TOLERANCE * max(objective.mass.min(), 1e-4 * objective.mass.mean())
     loss, probabilities = objective.evaluate(coefficients)
     first_curvature = curvature = objective.information(probabilities, objective.mass) + stiffness
@@ -109,7 +119,7 @@ def minimise(objective: LogLoss) -> NewtonResult:
         # A long step can leave rows so sure of a wrong class that they have slope but no curvature.
         # Newton's direction is then useless, until some of the first curvature is mixed in.
         for caution in CAUTIONS:
-            direction = -_solve(curvature + caution * first_curvature, gradient)
+            direction = -solve_damped(curvature + caution * first_curvature, gradient)
             converged = not caution and bool(abs(gradient @ direction) < tolerance)
             step = objective.unflatten(direction)
             if (reached := _descend(objective, coefficients, step, loss)) or converged:
@@ -133,16 +143,3 @@ def _descend(objective: LogLoss, start: Floats, step: Floats, loss: float) -> tu
         if trial_loss <= loss * (1 + 1e-13):
             return start + share * step, trial_loss, probabilities
     return None
-
-
-def _solve(curvature: Floats, gradient: Floats) -> Floats:
-    """Separation flattens the curvature in some directions; the least damping that factorises is used."""
-    scale = np.sqrt(np.maximum(np.diag(curvature), 1e-150))
-    scaled = curvature / scale / scale[:, None]
-    for damping in 10.0 ** np.arange(-14, 1, 2):
-        try:
-            factor = cho_factor(scaled + damping * np.eye(len(scaled)), check_finite=False)
-        except LinAlgError:
-            continue
-        return np.asarray(cho_solve(factor, gradient / scale, check_finite=False) / scale)
-    return np.asarray(gradient / scale**2 / len(scale))

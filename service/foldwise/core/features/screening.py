@@ -1,0 +1,95 @@
+"""Warns of columns that should probably not be features. No model sees what is found here."""
+
+import re
+
+import numpy as np
+
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.labels import MISSING, Categories
+from foldwise.core.resampling.sample import Sample
+from foldwise.core.seeds import random_stream
+from foldwise.core.table import Column
+from foldwise.errors import Notice
+from foldwise.wording import quote_all
+
+FEWEST_ROWS = 20
+FEWEST_IN_A_CLASS = 5
+# A count from 1 to 30 may well be a real quantity.
+FEWEST_COUNTED = 40
+MOST_ROWS = 4000
+NEARLY_ALL = 0.9
+# A column gives the target away when it leaves less than this share of its variation.
+LEFT_OF_CLASSES, LEFT_OF_NUMBERS = 0.03, 0.002
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no|nr))$|[a-z](Id|ID)$")
+
+
+def screen_features(sample: Sample) -> list[Notice]:
+    if len(sample) < FEWEST_ROWS:
+        return []
+    features, rows = sample.table.features, _some_rows(sample)
+    notices = []
+    if named := [name for name, column in features.items() if _is_id_like(name, column, sample.rows)]:
+        message = (
+            f"These columns have a value of their own in nearly every row, as ids do: {quote_all(named)}. A model "
+            "can learn rows by heart from them, or the order of the file. `exclude` them unless they describe the rows."
+        )
+        notices.append(Notice("id_like_feature", message))
+    if telling := [name for name, column in features.items() if _gives_away(column, sample.table.target, rows)]:
+        message = (
+            f"Each of these columns alone all but determines the target: {quote_all(telling)}. If it is only known "
+            "after the target is, every score here is too good to be true; `exclude` it."
+        )
+        notices.append(Notice("possible_leakage", message))
+    return notices
+
+
+def _is_id_like(name: str, column: Column, rows: Ints) -> bool:
+    if isinstance(column, Categories):
+        codes = column.codes[rows][column.codes[rows] != MISSING]
+        return len(codes) >= FEWEST_ROWS and np.count_nonzero(np.bincount(codes)) >= NEARLY_ALL * len(codes)
+    if not _is_whole_and_distinct(column[rows[:MOST_ROWS]]):
+        return False
+    is_count = len(rows) >= FEWEST_COUNTED and np.ptp(column[rows]) * NEARLY_ALL <= len(rows)
+    return bool(is_count or _ID_NAME.search(name)) and _is_whole_and_distinct(column[rows])
+
+
+def _is_whole_and_distinct(values: Floats) -> bool:
+    return bool((values == np.floor(values)).all()) and len(np.unique(values)) == len(values)
+
+
+def _some_rows(sample: Sample) -> Ints:
+    """In random order, so that a sorted file suggests nothing. A rare class keeps all its rows."""
+    order = random_stream(0, "screening").permutation(len(sample))
+    if not sample.table.n_classes:
+        return sample.rows[order[:MOST_ROWS]]
+    codes = sample.class_codes[order]
+    by_class = np.argsort(codes, kind="stable")
+    places = np.arange(len(codes)) - np.searchsorted(codes[by_class], codes[by_class])
+    return sample.rows[order[np.sort(by_class[places < max(MOST_ROWS // sample.table.n_classes, FEWEST_ROWS)])]]
+
+
+@np.errstate(all="ignore")
+def _gives_away(column: Column, target: Column, rows: Ints) -> bool:
+    """Whether rows that are neighbours in this column nearly always have the same target."""
+    values = column.codes[rows] if isinstance(column, Categories) else column[rows]
+    order = np.argsort(values, kind="stable")
+    values, rows = values[order], rows[order]
+    are_close = values[1:] == values[:-1] if isinstance(column, Categories) else np.ones(len(rows) - 1, dtype=bool)
+    if are_close.mean() < 0.5:
+        return False
+    if isinstance(target, Categories):
+        codes = target.codes[rows]
+        sizes = np.bincount(codes)
+        if np.count_nonzero(sizes >= FEWEST_IN_A_CLASS) < 2:
+            return False
+        # Along a number, classes must meet somewhere.
+        borders = 0 if isinstance(column, Categories) else np.count_nonzero(sizes) - 1
+        changes = np.count_nonzero(np.diff(codes)[are_close]) - borders
+        return bool(changes < LEFT_OF_CLASSES * are_close.sum() * (1 - np.sum((sizes / len(rows)) ** 2)))
+    numbers = (target[rows] - target[rows].mean()) / target[rows].std()
+    left = np.mean(np.diff(numbers)[are_close] ** 2) / 2
+    if not isinstance(column, Categories):
+        ranks = np.unique(numbers, return_inverse=True)[1]
+        steps = np.linspace(-1, 1, len(rows))
+        left = np.fmin(left, 1 - (np.mean(ranks * steps) / ranks.std() / steps.std()) ** 2)
+    return bool(left < LEFT_OF_NUMBERS)

@@ -1,0 +1,140 @@
+"""Gradient boosting, through LightGBM."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from foldwise.core.arrays import Floats, Ints, weighted_mean
+from foldwise.core.models.protocol import Explanation, Model, Shape, Size, Spec, State
+from foldwise.core.models.tree.forest import NO_LIKELIHOOD
+from foldwise.core.models.tree.vocabulary import Vocabulary
+from foldwise.core.predictions import Task
+from foldwise.core.resampling.sample import Sample
+from foldwise.core.table import Features
+from foldwise.errors import InvalidInputError, Notice
+
+FALLBACK = "A number was given its training median, and a level went with the levels that each split does not name."
+# One thread, since LightGBM's bits vary with their number.
+_STEADY = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbosity": -1}
+
+
+def _lightgbm() -> Any:
+    try:
+        import lightgbm
+    except (ImportError, OSError) as error:
+        message = (
+            f"`gradient_boosting` needs LightGBM, which this service cannot load ({error}). Install Foldwise with "
+            "its extra, as `pip install '.[boosting]'`, and the system package `libgomp1`; or use `random_forest`."
+        )
+        raise InvalidInputError("missing_extra", message, "model.kind") from None
+    return lightgbm
+
+
+@dataclass(eq=False)
+class Boosting(Model):
+    """LightGBM keeps targets in single precision and takes tiny numbers for zero, so both are rescaled for it."""
+
+    kind = "gradient_boosting"
+
+    # LightGBM's text format; empty where the training rows had one class.
+    text: str
+    vocabulary: Vocabulary
+    # For each feature: the power of two that it is divided by, and what a missing cell becomes (or NaN).
+    exponents: Ints
+    fills: Floats
+    n_classes: int
+    classes: Ints
+    centre: float = 0
+    scale: float = 1
+
+    @classmethod
+    def task_of(cls, spec: Spec) -> Task | None:
+        return None
+
+    @classmethod
+    def settle(cls, spec: Spec, shape: Shape) -> Spec:
+        _lightgbm()
+        return spec
+
+    @classmethod
+    def fit(cls, sample: Sample, spec: Spec) -> Self:
+        vocabulary, n_classes = Vocabulary.learn(sample), sample.table.n_classes
+        # Real copies, so that leaf sizes count them.
+        copies = np.repeat(np.arange(len(sample)), sample.counts)
+        cells = vocabulary.cells(sample.table.features, sample.rows[copies], range(len(vocabulary.levels)))
+        is_number = np.array([levels is None for levels in vocabulary.levels.values()])
+        exponents = np.frexp(np.abs(np.nan_to_num(cells)).max(axis=1))[1] * is_number
+        cells = np.ldexp(cells, -exponents[:, None])
+        fills = np.where(is_number, np.median(cells, axis=1), np.nan)
+        model = cls("", vocabulary, exponents, fills, n_classes, np.empty(0, dtype=np.int64))
+        if n_classes:
+            model.classes, target = np.unique(sample.class_codes, return_inverse=True)
+        else:
+            model.centre = weighted_mean(sample.numbers, sample.mass)
+            model.scale = float(np.abs(sample.numbers - model.centre).max()) or 1.0
+            target = (sample.numbers - model.centre) / model.scale
+        if len(model.classes) != 1:
+            weights = sample.weights[copies] / sample.weights[copies].mean()
+            categorical = np.flatnonzero(~is_number).tolist()
+            rows = _lightgbm().Dataset(cells.T, target[copies], weight=weights, categorical_feature=categorical)
+            options = _options(spec, sample, len(model.classes))
+            model.text = _lightgbm().train(options, rows, spec["trees"]).model_to_string()
+        return model
+
+    @cached_property
+    def _booster(self) -> Any:
+        return _lightgbm().Booster(model_str=self.text)
+
+    def predict(self, features: Features, rows: Ints) -> Floats:
+        output = np.ones((len(rows), 1))
+        if self.text and len(rows):
+            cells = np.ldexp(self.vocabulary.cells(features, rows, range(len(self.fills))).T, -self.exponents)
+            cells = np.where(np.isnan(cells), self.fills, cells)
+            output = self._booster.predict(cells, num_threads=1).reshape(len(rows), -1)
+        if not self.n_classes:
+            return output[:, 0] * self.scale + self.centre
+        probabilities = np.zeros((len(rows), self.n_classes))
+        probabilities[:, self.classes] = np.hstack([1 - output, output]) if len(self.classes) == 2 else output
+        return probabilities
+
+    def warn_of_cells(self, features: Features, rows: Ints) -> list[Notice]:
+        return self.vocabulary.warn_of_cells(features, rows, np.flatnonzero(self._by_feature("split")), FALLBACK)
+
+    def explain(self, sample: Sample, spec: Spec, positive: int | None, confidence: float) -> Explanation:
+        return Explanation(importances=self.vocabulary.as_importances(self._by_feature("gain")))
+
+    def size(self, sample: Sample, spec: Spec) -> Size:
+        parameters = 2 * self._by_feature("split").sum() + (self._booster.num_trees() if self.text else 0)
+        return Size(float(parameters), no_likelihood=NO_LIKELIHOOD, is_readable=False)
+
+    def to_state(self) -> State:
+        return {name: getattr(self, name) for name in _STORED} | self.vocabulary.to_state()
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(vocabulary=Vocabulary.from_state(state), **{name: state[name] for name in _STORED})
+
+    def _by_feature(self, measure: str) -> Floats:
+        return np.asarray(self._booster.feature_importance(measure) if self.text else 0 * self.exponents, dtype=float)
+
+
+_STORED = ("text", "exponents", "fills", "n_classes", "classes", "centre", "scale")
+
+
+def _options(spec: Spec, sample: Sample, n_classes: int) -> dict[str, Any]:
+    leaf = spec["min_samples_leaf"]
+    return {
+        **_STEADY,
+        "objective": "multiclass" if n_classes > 2 else "binary" if n_classes else "regression",
+        "num_class": n_classes if n_classes > 2 else 1,
+        "learning_rate": spec["learning_rate"],
+        "num_leaves": max(min(spec["max_leaf_nodes"], sample.size), 2),
+        "min_data_in_leaf": leaf,
+        "lambda_l2": spec["l2"],
+        "seed": int(sample.seed.stream("boosting").integers(2**31)),
+        # LightGBM's own 3 and 100 would overrule a small leaf size, and keep a small table's categories unsplit.
+        "min_data_in_bin": min(3, leaf),
+        "min_data_per_group": min(100, max(leaf, sample.size // 20)),
+    }

@@ -1,0 +1,188 @@
+"""Weighted least squares with its penalties, by QR on standardised columns."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import qr, solve_triangular
+
+from foldwise.core.arrays import Flags, Floats, weighted_mean, weighted_median
+from foldwise.core.features.design import Design
+from foldwise.core.features.encoding import Encoding
+from foldwise.core.models.glm.coefficients import PENALISED
+from foldwise.core.models.glm.curvature import effective_parameters
+from foldwise.core.models.glm.lasso import Lasso, minimise_with_l1
+from foldwise.core.models.glm.objective import Coordinates, MeanLoss, Objective
+from foldwise.core.models.glm.options import is_penalised
+from foldwise.core.models.glm.rank import independent_by_qr
+from foldwise.core.models.glm.solution import Solution, warn_of_stopping
+from foldwise.core.models.protocol import Spec
+from foldwise.core.resampling.sample import Sample
+
+BLOCK_ROWS = 4096
+QR_ROUNDING = 1e-13
+NO_RESIDUALS = "There are as many coefficients as rows, so nothing is left to estimate the error from."
+
+
+@dataclass(frozen=True, eq=False)
+class LeastSquares:
+    """`target` is taken about `centre`, and so is the intercept of every solution here."""
+
+    sample: Sample
+    spec: Spec
+    encoding: Encoding
+    design: Design
+    target: Floats
+    centre: float
+
+    @classmethod
+    def of(cls, sample: Sample, spec: Spec, encoding: Encoding) -> "LeastSquares":
+        # One wild value would drag a mean so far that the other rows lose their digits.
+        middle = weighted_mean if spec["loss"] == "squared" else weighted_median
+        centre = middle(sample.numbers, sample.mass) if encoding.has_intercept else 0.0
+        design = encoding.design(sample.table.features, sample.rows)
+        return cls(sample, spec, encoding, design, sample.numbers - centre, centre)
+
+    @cached_property
+    def shares(self) -> Floats:
+        return np.asarray(self.sample.mass / self.sample.mass.sum())
+
+    @cached_property
+    def triangle(self) -> Floats:
+        """The R of [X y], under weights that sum to 1."""
+        return _triangulate(self.design, self.target, np.sqrt(self.shares))
+
+    @cached_property
+    def _reduced(self) -> tuple[Flags, Floats]:
+        if self.spec["l1"]:
+            return np.ones(self.design.n_terms, dtype=bool), self.triangle
+        most = self.design.n_terms if self.spec["l2"] else len(self.design)
+        return independent_by_qr(self._with_ridge(self.triangle), self.encoding.offsets(), most)
+
+    @property
+    def free(self) -> Flags:
+        return self._reduced[0]
+
+    @cached_property
+    def coordinates(self) -> Coordinates:
+        return Coordinates.of(self.encoding, self.free, self.spec)
+
+    @property
+    def freedom(self) -> int:
+        return self.sample.size - int(self.free.sum())
+
+    @property
+    def spread(self) -> float:
+        """The target's deviation about `centre`."""
+        return float(np.hypot.reduce(np.abs(self.triangle[:, -1])))
+
+    @property
+    def no_error(self) -> str | None:
+        return PENALISED if is_penalised(self.spec) else NO_RESIDUALS if self.freedom < 1 else None
+
+    def residuals(self, coefficients: Floats) -> Floats:
+        return np.asarray(self.target - self.design.times(coefficients)[:, 0])
+
+    def distance(self, coefficients: Floats, others: Floats) -> float:
+        """Between their fitted values, as a root mean square."""
+        return float(np.linalg.norm(self.triangle[:, :-1] @ (coefficients - others)))
+
+    def objective(self) -> Objective:
+        return Objective(self.coordinates, _squared_loss(self.triangle))
+
+    def solve(self) -> Solution:
+        if self.spec["l1"]:
+            lasso = self._lasso(self.triangle)
+            return Solution(
+                coefficients=self.coordinates.to_terms(lasso.point),
+                free=self.free,
+                count_parameters=lasso.count_parameters,
+                std_errors=PENALISED,
+                convergence=lasso.convergence,
+                notices=[*lasso.warn_of_ties(self.encoding.terms), *warn_of_stopping(lasso.convergence, "The lasso")],
+            )
+        coefficients = self._substitute(self._reduced[1])
+        solution = Solution(
+            coefficients=coefficients,
+            free=self.free,
+            count_parameters=self._count_parameters,
+            std_errors=lambda: self.std_errors(self.residual_length(coefficients)),
+            method="student_t",
+        )
+        return replace(solution, std_errors=self.no_error) if self.no_error else solution
+
+    def reweighted(self, weights: Floats) -> Floats:
+        """The coefficients with each row's weight multiplied, and the penalties as they are."""
+        triangle = _triangulate(self.design, self.target, np.sqrt(self.shares * weights))
+        if self.spec["l1"]:
+            return self.coordinates.to_terms(self._lasso(triangle).point)
+        return self._substitute(_square_r(self._with_ridge(triangle)[:, np.append(self.free, True)]))
+
+    def std_errors(self, residual_length: float) -> Floats:
+        """For residuals with this root mean square."""
+        to_units = self.encoding.to_data_units()[:, self.free]
+        spread = solve_triangular(self._reduced[1][:-1, :-1], to_units.T, trans="T", check_finite=False)
+        lengths = np.hypot.reduce(np.abs(spread), axis=0)
+        return np.asarray(lengths * residual_length / np.sqrt(self.freedom))[:, None]
+
+    def residual_length(self, coefficients: Floats) -> float:
+        """Zero for an exact fit, whose residuals are rounding: a test against those would be a toss of a coin."""
+        length = float(np.hypot.reduce(np.abs(self.triangle @ np.append(coefficients, -1))))
+        return length if length > self.rounding(coefficients) else 0.0
+
+    def rounding(self, coefficients: Floats) -> float:
+        """The size of the residuals that rounding alone would leave."""
+        parts = np.abs(coefficients[:, 0]) * np.linalg.norm(self.triangle[:, :-1], axis=0)
+        of_inputs = np.finfo(float).eps * (abs(self.centre) + parts @ self.encoding.offsets())
+        return float(of_inputs + QR_ROUNDING * parts.sum())
+
+    def _with_ridge(self, triangle: Floats) -> Floats:
+        """A ridge is least squares with one more row a term, which pulls its coefficient to zero."""
+        if not self.spec["l2"]:
+            return triangle
+        ridge = np.sqrt(np.append(self.spec["l2"] * self.encoding.variances(), 0))
+        return _square_r(np.vstack([np.diag(ridge), triangle]))
+
+    def _substitute(self, triangle: Floats) -> Floats:
+        coefficients = np.zeros((self.design.n_terms, 1))
+        coefficients[self.free, 0] = solve_triangular(triangle[:-1, :-1], triangle[:-1, -1])
+        return coefficients
+
+    def _lasso(self, triangle: Floats) -> Lasso:
+        gram = triangle[:, :-1].T @ triangle[:, :-1]
+        objective = Objective(self.coordinates, _squared_loss(triangle))
+        return minimise_with_l1(objective, lambda _: gram, np.zeros(self.design.n_terms))
+
+    def _count_parameters(self) -> float:
+        if not self.spec["l2"]:
+            return float(self.free.sum())
+        factor = self._reduced[1][:, :-1]
+        return effective_parameters(factor.T @ factor, np.diag(self.spec["l2"] * self.encoding.variances()[self.free]))
+
+
+def _squared_loss(triangle: Floats) -> MeanLoss:
+    def mean_loss(coefficients: Floats) -> tuple[float, Floats]:
+        errors = triangle @ np.append(coefficients, -1)
+        return float(errors @ errors / 2), (errors @ triangle)[:-1, None]
+
+    return mean_loss
+
+
+def _square_r(matrix: Floats) -> Floats:
+    return np.asarray(qr(matrix, mode="raw", overwrite_a=True, check_finite=False)[1])
+
+
+def _triangulate(design: Design, target: Floats, root_weights: Floats) -> Floats:
+    """The R of the weighted [X y], a block of rows at a time to bound the memory."""
+    width = design.n_terms + 1
+    triangle = np.zeros((width, width))
+    for start in range(0, len(design), BLOCK_ROWS):
+        rows = slice(start, start + BLOCK_ROWS)
+        stack = np.zeros((width + len(target[rows]), width), order="F")
+        stack[:width] = triangle
+        block = stack[width:]
+        design.fill(rows, block)
+        block[:, -1] = target[rows]
+        block *= root_weights[rows, None]
+        triangle = _square_r(stack)
+    return triangle

@@ -1,0 +1,131 @@
+"""Linear regression: least squares or a robust loss, with any penalty and either solver."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.features.encoding import Encoding
+from foldwise.core.models.glm import robust
+from foldwise.core.models.glm.coefficients import UNFINISHED
+from foldwise.core.models.glm.descent import NEGLIGIBLE_LIKELIHOOD, descend, scatter, warn_of_descent
+from foldwise.core.models.glm.least_squares import LeastSquares
+from foldwise.core.models.glm.options import GRADIENT_DESCENT, settle_solver
+from foldwise.core.models.glm.solution import Solution
+from foldwise.core.models.glm.summaries import summarise_regression
+from foldwise.core.models.glm.terms_model import TermsModel, encode_and_solve
+from foldwise.core.models.protocol import Coefficient, Explanation, Shape, Size, Spec, State
+from foldwise.core.predictions import Task
+from foldwise.core.resampling.sample import Sample
+from foldwise.core.table import Features
+from foldwise.errors import InvalidInputError
+
+NO_LIKELIHOOD = "A robust loss is not the likelihood of any one distribution."
+
+
+@dataclass(eq=False, kw_only=True)
+class Linear(TermsModel):
+    kind = "linear"
+
+    problem: LeastSquares | None = None
+
+    @classmethod
+    def task_of(cls, spec: Spec) -> Task | None:
+        return "regression"
+
+    @classmethod
+    def settle(cls, spec: Spec, shape: Shape) -> Spec:
+        if spec["solver"] == "closed_form" != _exact_solver(spec):
+            cause = "`l1`" if spec["l1"] else f"The loss `{spec['loss']}`"
+            raise InvalidInputError("invalid_model", f"{cause} has no closed form. Leave `solver` out.", "model.solver")
+        return settle_solver(spec, shape, _exact_solver(spec))
+
+    @classmethod
+    def exact_spec(cls, spec: Spec) -> Spec | None:
+        return None if spec["loss"] == "tukey" else {**spec, "solver": _exact_solver(spec), "descent": None}
+
+    @classmethod
+    def fit(cls, sample: Sample, spec: Spec) -> Self:
+        problems: list[LeastSquares] = []
+
+        def solve(encoding: Encoding) -> Solution:
+            problems.append(LeastSquares.of(sample, spec, encoding))
+            return _solve(problems[-1])
+
+        encoding, solution = encode_and_solve(sample, spec, solve)
+        coefficients = solution.coefficients.copy()
+        coefficients[: encoding.has_intercept] += problems[-1].centre
+        return cls(
+            encoding=encoding,
+            coefficients=coefficients,
+            solution=solution,
+            problem=problems[-1],
+            notices=solution.notices,
+        )
+
+    def predict(self, features: Features, rows: Ints) -> Floats:
+        return self.encoding.linear_predictor(features, rows, self.coefficients)[:, 0]
+
+    def parameters(self, sample: Sample, positive: int | None) -> list[Coefficient]:
+        return self._estimates([None])
+
+    def explain(self, sample: Sample, spec: Spec, positive: int | None, confidence: float) -> Explanation:
+        assert self.solution is not None
+        assert self.problem is not None
+        return Explanation(
+            self._with_tests(self.parameters(sample, positive), confidence, self.problem.freedom),
+            convergence=self.solution.convergence,
+            summary=summarise_regression(self.problem, self.solution),
+        )
+
+    def size(self, sample: Sample, spec: Spec) -> Size:
+        assert self.solution is not None
+        assert self.problem is not None
+        size = replace(self.solution, coefficients=self.coefficients).size()
+        if spec["loss"] != "squared":
+            return replace(size, no_likelihood=NO_LIKELIHOOD)
+        return replace(size, is_exact=not self.problem.residual_length(self.solution.coefficients))
+
+    def to_state(self) -> State:
+        return {**self.encoding.to_state(), "coefficients": self.coefficients[:, 0]}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(encoding=Encoding.from_state(state), coefficients=state["coefficients"][:, None])
+
+
+def _exact_solver(spec: Spec) -> str:
+    return "iterative" if spec["l1"] or spec["loss"] != "squared" else "closed_form"
+
+
+def _solve(problem: LeastSquares) -> Solution:
+    """Gradient descent is held against the exact solver, which also finds the collinear terms and the scale."""
+    spec, solution, fit = problem.spec, problem.solve(), None
+    if spec["loss"] != "squared":
+        start, fit = robust.fit_robustly(problem, solution.coefficients)
+    if spec["solver"] != GRADIENT_DESCENT:
+        return fit.solution(solution) if fit else solution
+
+    on, restarts, unit = problem.coordinates, spec["descent"]["restarts"], fit.scale if fit else problem.spread
+    starts = list(scatter(np.zeros(len(on.l1)), unit, restarts, problem.sample.seed))
+    if fit and spec["loss"] == "tukey":
+        others = list(robust.through_random_rows(problem, restarts))
+        # A fit that outliers have captured also inflates the scale, so the starts compete for that too.
+        fit = min([fit, *map(partial(robust.RobustFit.reweight, problem, fit.loss), others)], key=lambda f: f.scale)
+        starts = list(map(on.from_terms, [start, *others]))
+    solution, objective = (fit.solution(solution), fit.objective()) if fit else (solution, problem.objective())
+    point, way = descend(objective, starts, spec["descent"], unit)
+    excess = min(way.losses) - objective.evaluate(on.from_terms(solution.coefficients))[0]
+    noise = fit.scale if fit else problem.residual_length(solution.coefficients) + 1e-6 * unit
+    distance = problem.distance(on.to_terms(point), solution.coefficients)
+    is_elsewhere = distance > noise * np.sqrt(2 * NEGLIGIBLE_LIKELIHOOD / problem.sample.size)
+    notices = warn_of_descent(way, max(excess, 0) if is_elsewhere and excess > -1e-9 * way.losses[-1] else None)
+    return replace(
+        solution,
+        coefficients=on.to_terms(point),
+        std_errors=UNFINISHED if (is_elsewhere or notices) and callable(solution.std_errors) else solution.std_errors,
+        convergence=way,
+        notices=[*solution.notices, *notices],
+    )

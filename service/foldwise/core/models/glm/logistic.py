@@ -1,0 +1,88 @@
+"""Logistic regression for two or more classes."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.features.encoding import Encoding
+from foldwise.core.models.glm.log_odds import solve_log_odds
+from foldwise.core.models.glm.newton import softmax
+from foldwise.core.models.glm.options import settle_solver
+from foldwise.core.models.glm.summaries import summarise_classification
+from foldwise.core.models.glm.terms_model import TermsModel, encode_and_solve
+from foldwise.core.models.protocol import Coefficient, Explanation, Shape, Size, Spec, State
+from foldwise.core.predictions import Task
+from foldwise.core.resampling.sample import Sample
+from foldwise.core.table import Features
+
+
+@dataclass(eq=False, kw_only=True)
+class Logistic(TermsModel):
+    """`classes` are those that the training rows had; the others get probability zero."""
+
+    kind = "logistic"
+
+    n_classes: int
+    classes: Ints
+
+    @classmethod
+    def task_of(cls, spec: Spec) -> Task | None:
+        return "classification"
+
+    @classmethod
+    def settle(cls, spec: Spec, shape: Shape) -> Spec:
+        return settle_solver(spec, shape, "newton")
+
+    @classmethod
+    def exact_spec(cls, spec: Spec) -> Spec | None:
+        return {**spec, "solver": "newton", "descent": None}
+
+    @classmethod
+    def fit(cls, sample: Sample, spec: Spec) -> Self:
+        classes, codes = np.unique(sample.class_codes, return_inverse=True)
+        encoding, solution = encode_and_solve(sample, spec, partial(solve_log_odds, sample, spec, codes))
+        return cls(
+            encoding=encoding,
+            coefficients=solution.coefficients,
+            solution=solution,
+            n_classes=sample.table.n_classes,
+            classes=classes,
+            notices=solution.notices,
+        )
+
+    def predict(self, features: Features, rows: Ints) -> Floats:
+        probabilities = np.zeros((len(rows), self.n_classes))
+        probabilities[:, self.classes] = softmax(self.encoding.linear_predictor(features, rows, self.coefficients))[0]
+        return probabilities
+
+    def parameters(self, sample: Sample, positive: int | None) -> list[Coefficient]:
+        if len(self.classes) == 2 and self.classes[0] == positive:
+            return self._estimates([sample.labels[positive]], sign=-1)
+        return self._estimates([sample.labels[code] for code in self.classes[1:]])
+
+    def explain(self, sample: Sample, spec: Spec, positive: int | None, confidence: float) -> Explanation:
+        assert self.solution is not None
+        logs = softmax(self.encoding.linear_predictor(sample.table.features, sample.rows, self.coefficients))[1]
+        of_truth = logs[np.arange(len(sample)), np.searchsorted(self.classes, sample.class_codes)]
+        parameters = self.solution.count_parameters()
+        return Explanation(
+            self._with_tests(self.parameters(sample, positive), confidence, np.inf),
+            convergence=self.solution.convergence,
+            summary=summarise_classification(sample, of_truth, parameters, self.encoding.has_intercept),
+        )
+
+    def size(self, sample: Sample, spec: Spec) -> Size:
+        assert self.solution is not None
+        return self.solution.size()
+
+    def to_state(self) -> State:
+        fitted = {"n_classes": self.n_classes, "classes": self.classes, "coefficients": self.coefficients}
+        return self.encoding.to_state() | fitted
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        fitted = {name: state[name] for name in ("n_classes", "classes", "coefficients")}
+        return cls(encoding=Encoding.from_state(state), **fitted)
