@@ -80,6 +80,8 @@ class ClassPredictions(_Rows):
     # Whether `predicted` holds the decisions of least expected loss under the probabilities.
     is_by_costs: bool = False
     max_fpr: float = 0.01
+    # Why the scores of different rows cannot be ranked against each other, if they cannot.
+    no_ranking: str | None = None
 
     @property
     def n_classes(self) -> int:

@@ -1,7 +1,7 @@
 """A problem's data, encoded once. The encoding is lossless: nothing is learnt from the rows here."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,13 @@ class RankCodes:
 class Table:
     features: Features
     target: Floats | Categories
+    _selections: dict[tuple[str, ...], "Table"] = field(default_factory=dict, repr=False)
+
+    def select(self, names: tuple[str, ...]) -> "Table":
+        """With these features alone. It is kept, so that folds share its rank codes."""
+        if names == tuple(self.features):
+            return self
+        return self._selections.setdefault(names, Table({name: self.features[name] for name in names}, self.target))
 
     @property
     def n_rows(self) -> int:

@@ -124,7 +124,9 @@ def assess_candidate(
     if panel.folding is None:
         return Assessed(report, report.metrics, {})
     folds = [score_fold(Scorer(predictions.take(rows)), metrics) for rows in panel.folding.rows_by_fold()]
-    means = FoldDesign(panel.folding.test_to_train, panel.request.intervals).estimate_all(folds, report, predictions)
+    means = FoldDesign(panel.folding.test_to_train, panel.request.intervals).estimate_all(
+        folds, report.metrics, predictions
+    )
     report.warnings += as_warnings([*warn_of_undefined_folds(folds), *_warn_of_unlike_folds(judged, means, report)])
     return Assessed(report, means, {metric.name: [fold[metric.name] for fold in folds] for metric in metrics})
 

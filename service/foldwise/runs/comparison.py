@@ -16,6 +16,7 @@ from foldwise.runs.assessment import (
     threshold_of,
     warn_of_slices,
 )
+from foldwise.runs.checking import warn_of_copies
 from foldwise.runs.panel import Panel, read_panel
 from foldwise.runs.protocol import Checked, Inputs, Outcome, RunContext, RunKind, Steps
 from foldwise.runs.scored_rows import Sources
@@ -30,7 +31,7 @@ from foldwise.schemas.comparisons import (
 from foldwise.schemas.datasets import Dataset
 from foldwise.schemas.pairs import Pair, Verdict
 from foldwise.scoring.estimates import make_estimators
-from foldwise.scoring.folds import FoldDesign, OnRows
+from foldwise.scoring.folds import FoldDesign
 from foldwise.scoring.notices import as_warnings, warn_of_no_interval
 from foldwise.scoring.pairs import Contest, adjust_together, compare_on_rows, difference_limits
 from foldwise.wording import quote
@@ -61,7 +62,7 @@ def check(request: ComparisonRequest, dataset: Dataset, inputs: Inputs) -> Check
         for candidate, predictions in zip(request.candidates, panel.candidates, strict=True)
     ]
     filled = fill_defaults(request, panel).model_copy(update={"candidates": candidates})
-    return Checked(filled, panel.notices, [c.model_id for c in candidates if c.model_id])
+    return Checked(filled, [*panel.notices, *warn_of_copies(dataset)], [c.model_id for c in candidates if c.model_id])
 
 
 def steps(request: ComparisonRequest, context: RunContext) -> Steps[Outcome]:
@@ -93,15 +94,7 @@ def compare(request: ComparisonRequest, panel: Panel) -> Compared:
             if panel.folding:
                 folds = assessed[a].by_fold[metric.name], assessed[b].by_fold[metric.name]
                 design = FoldDesign(panel.folding.test_to_train, request.intervals)
-                on_rows = OnRows(difference_limits(metric.limits(panel.candidates[a])), pair.difference)
-                over_folds = design.compare(contest, *folds, on_rows)
-                # Folds that all agree give no t, and then the rows' interval has stood in for theirs.
-                test = (
-                    {}
-                    if over_folds.statistic is not None
-                    else pair.model_dump(include={"test", "statistic", "p_value"})
-                )
-                pair = over_folds.model_copy(update=test if over_folds.difference.interval else {})
+                pair = design.compare_beside(contest, *folds, pair, metric.limits(panel.candidates[a]))
             pairs.append(pair)
     candidates = [
         CandidateResult(name=n, report=a.report, metrics=a.metrics) for n, a in zip(names, assessed, strict=True)

@@ -4,6 +4,7 @@ from itertools import islice
 
 import numpy as np
 
+from foldwise.core.arrays import Floats
 from foldwise.core.decisions import decide
 from foldwise.core.labels import spell
 from foldwise.core.models import protocol
@@ -34,7 +35,8 @@ def describe_tree(predictor: Predictor, most: int | None = None) -> Tree | None:
     tree = predictor.model
     if not isinstance(tree, TreeModel):
         return None
-    nodes, predictions = tree.nodes, _predictions_by_node(predictor, tree)
+    nodes, values = tree.nodes, tree.corrected(tree.nodes.value)
+    predictions = _predictions_by_node(predictor, values)
     labels = predictor.classes.labels if predictor.classes else None
     described = [
         TreeNode(
@@ -48,7 +50,7 @@ def describe_tree(predictor: Predictor, most: int | None = None) -> Tree | None:
             impurity=nodes.impurity[node],
             n_rows=nodes.n_rows[node],
             prediction=predictions[node],
-            probabilities=labels and dict(zip(labels, nodes.value[node].tolist(), strict=True)),
+            probabilities=labels and dict(zip(labels, values[node].tolist(), strict=True)),
         )
         for node, split in enumerate(islice(read_splits(tree), most))
     ]
@@ -70,8 +72,8 @@ def warn_of_truncation(tree: Tree | None) -> list[Notice]:
     return [Notice("truncated", message)]
 
 
-def _predictions_by_node(predictor: Predictor, tree: TreeModel) -> list[str] | list[float]:
-    value, classes = tree.nodes.value, predictor.classes
+def _predictions_by_node(predictor: Predictor, value: Floats) -> list[str] | list[float]:
+    classes = predictor.classes
     if classes is None:
         return list(value[:, 0].tolist())
     # A node has no row's own amounts, so it shows the decision under the costs' fixed parts.

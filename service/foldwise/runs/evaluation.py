@@ -12,6 +12,7 @@ from foldwise.runs.assessment import (
     threshold_of,
     warn_of_slices,
 )
+from foldwise.runs.checking import warn_of_copies
 from foldwise.runs.panel import Panel, load_panel, read_panel
 from foldwise.runs.prediction_table import tabulate_predictions
 from foldwise.runs.protocol import Checked, Inputs, Outcome, RunContext, RunKind, Steps, run_one
@@ -37,7 +38,7 @@ def check(request: EvaluationRequest, dataset: Dataset, inputs: Inputs) -> Check
                 getattr(requirement, bound), metric.limits(panel.candidates[0]), f"requirements[{index}].{bound}"
             )
     filled = fill_defaults(request, panel).model_copy(update={"threshold": threshold_of(panel.candidates[0])})
-    return Checked(filled, panel.notices, [request.model_id] if request.model_id else [])
+    return Checked(filled, [*panel.notices, *warn_of_copies(dataset)], [request.model_id] if request.model_id else [])
 
 
 def steps(request: EvaluationRequest, context: RunContext) -> Steps[Outcome]:

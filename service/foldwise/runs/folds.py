@@ -1,31 +1,40 @@
-"""The task that fits and scores some folds."""
+"""Fits and scores some folds of a problem, within a task."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.metrics.baseline import baseline_scores
 from foldwise.core.metrics.catalogue import choose_metrics
+from foldwise.core.metrics.metric import Metric
 from foldwise.core.metrics.scorer import Score, Scorer
-from foldwise.core.models.protocol import Model
-from foldwise.core.models.registry import MODELS
-from foldwise.core.resampling.splits import Fold, make_folds
+from foldwise.core.models.training import Trained, Training
+from foldwise.core.predictions import Predictions
+from foldwise.core.resampling.sample import Sample
+from foldwise.core.resampling.splits import Fold, Splitter
 from foldwise.errors import Notice
 from foldwise.runs.predictor import predict_finite
-from foldwise.runs.problem import load_problem
-from foldwise.runs.protocol import Inputs
-from foldwise.runs.splitting import make_splitter
 from foldwise.runs.truth import Truth
-from foldwise.schemas.cross_validations import CrossValidationRequest
-from foldwise.schemas.datasets import Dataset
 from foldwise.scoring.folds import score_fold
 
-# Small folds share a task, up to about this many cells, so that sending it is not most of its cost.
-CELLS_A_TASK = 100_000
-MOST_FOLDS_A_TASK = 20
+
+@dataclass(frozen=True)
+class Wanted:
+    """What is worked out for each fold, beside its test scores in these metrics (by default, all)."""
+
+    metrics: Sequence[str] | None
+    train_scores: bool = False
+    # The baseline, and the warnings about cells.
+    context: bool = True
+    parameters: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ScoredFold:
     """`repeat` and `fold` count from 1. `output` is the model's for the test `rows`."""
 
@@ -34,43 +43,97 @@ class ScoredFold:
     n_train: int
     rows: Ints
     output: Floats
-    scores: dict[str, Score]
-    train_scores: dict[str, Score]
-    baseline: dict[str, float | None]
-    notices: list[Notice]
+    scores: dict[str, Score] = field(default_factory=dict)
+    train_scores: dict[str, Score] = field(default_factory=dict)
+    baseline: dict[str, float | None] = field(default_factory=dict)
+    notices: list[Notice] = field(default_factory=list)
+    parameters: float = 0
+    fit_seconds: float = 0
+    predict_seconds: float = 0
+    # How many folds it stands for.
+    times: int = 1
 
 
-def chunk_folds(n_folds: int, dataset: Dataset) -> list[range]:
-    size = min(max(CELLS_A_TASK // (dataset.n_rows * len(dataset.columns)), 1), MOST_FOLDS_A_TASK)
-    return [range(start, min(start + size, n_folds)) for start in range(0, n_folds, size)]
+@dataclass(frozen=True, eq=False)
+class Folds:
+    sample: Sample
+    truth: Truth
+    splitter: Splitter
+    wanted: Wanted
+
+    @property
+    def metrics(self) -> list[Metric[Any]]:
+        return choose_metrics(self.wanted.metrics, self.truth.perfect(self.sample.rows[:1]))
+
+    def score(self, training: Training, numbers: Sequence[int]) -> list[list[ScoredFold]]:
+        """For each of the training's specs, the folds with these numbers."""
+        by_spec: list[list[ScoredFold]] = [[] for _ in training.specs]
+        for fold in self.splitter.make_folds(self.sample, numbers):
+            for folds, trained in zip(by_spec, training.fit(fold.train), strict=True):
+                folds.append(self._scored(self._predicted(fold, trained), trained))
+        return by_spec
+
+    def whole(self, folds: Sequence[ScoredFold]) -> list[ScoredFold]:
+        """The folds that means are taken over, given all that `score` gave for one spec."""
+        return list(folds)
+
+    def pool(self, folds: Sequence[ScoredFold]) -> tuple[Ints, Predictions]:
+        """The tested rows, and their out-of-fold predictions."""
+        rows = np.concatenate([fold.rows for fold in folds])
+        predictions = self.truth.beside(rows, np.concatenate([fold.output for fold in folds]))
+        groups = None if self.splitter.groups is None else self.splitter.groups[rows]
+        return rows, replace(predictions, overlap=len(rows) / np.count_nonzero(np.bincount(rows)), groups=groups)
+
+    def _predicted(self, fold: Fold, trained: Trained) -> ScoredFold:
+        model, features, started = trained.model, fold.test.table.features, time.perf_counter()
+        output = predict_finite(model, features, fold.test.rows)
+        predict_seconds = time.perf_counter() - started
+        of_cells = [model.warn_of_cells(features, s.rows) for s in (fold.test, trained.given) if self.wanted.context]
+        return ScoredFold(
+            repeat=fold.repeat + 1,
+            fold=fold.fold + 1,
+            n_train=len(trained.given),
+            rows=fold.test.rows,
+            output=output,
+            notices=[*model.notices, *(notice for notices in of_cells for notice in notices)],
+            parameters=model.size(trained.seen, trained.spec).parameters if self.wanted.parameters else 0,
+            fit_seconds=trained.seconds,
+            predict_seconds=predict_seconds,
+        )
+
+    def _scored(self, fold: ScoredFold, trained: Trained) -> ScoredFold:
+        metrics, test = self.metrics, Scorer(self.truth.beside(fold.rows, fold.output))
+        chosen_on = self.truth.perfect(trained.given.rows) if self.wanted.context else None
+        return replace(
+            fold,
+            scores=score_fold(test, metrics),
+            train_scores=self._train_scores(trained),
+            baseline=baseline_scores(metrics, chosen_on, test.predictions) if chosen_on else {},
+        )
+
+    def _train_scores(self, trained: Trained) -> dict[str, Score]:
+        if not self.wanted.train_scores:
+            return {}
+        rows = trained.given.rows
+        scorer = Scorer(self.truth.beside(rows, predict_finite(trained.model, trained.given.table.features, rows)))
+        return {metric.name: scorer.score(metric) for metric in self.metrics}
 
 
-def score_folds(request: CrossValidationRequest, numbers: Sequence[int], inputs: Inputs) -> list[ScoredFold]:
-    assert request.split is not None
-    problem = load_problem(request, inputs)
-    folds = list(make_folds(make_splitter(request.split), problem.sample, request.seed, numbers))
-    fits = MODELS[request.model.kind].fit_many((fold.train for fold in folds), [request.model.model_dump()])
-    return [_score(fold, model, problem.truth, request.metrics) for fold, (model,) in zip(folds, fits, strict=True)]
+def gather_notices(parts: Iterable[tuple[str, int, Sequence[Notice]]], plural: str) -> list[Notice]:
+    """One warning for each code, however many parts gave it. A part has a name, and counts as so many."""
+    first: dict[str, tuple[str, str]] = {}
+    counts: dict[str, int] = defaultdict(int)
+    total = 0
+    for name, times, notices in parts:
+        total += times
+        for code, message in {notice.code: notice.message for notice in reversed(notices)}.items():
+            first.setdefault(code, (name, message))
+            counts[code] += times
+    return [
+        Notice(code, f"In {counts[code]:,} of {total:,} {plural}; first in {name}. {message}" if total > 1 else message)
+        for code, (name, message) in first.items()
+    ]
 
 
-def _score(fold: Fold, model: Model, truth: Truth, metric_names: list[str] | None) -> ScoredFold:
-    features = fold.train.table.features
-    output = predict_finite(model, features, fold.test.rows)
-    test = Scorer(truth.beside(fold.test.rows, output))
-    train = Scorer(truth.beside(fold.train.rows, predict_finite(model, features, fold.train.rows)))
-    metrics = choose_metrics(metric_names, test.predictions)
-    return ScoredFold(
-        repeat=fold.repeat + 1,
-        fold=fold.fold + 1,
-        n_train=len(fold.train),
-        rows=fold.test.rows,
-        output=output,
-        scores=score_fold(test, metrics),
-        train_scores={metric.name: train.score(metric) for metric in metrics},
-        baseline=baseline_scores(metrics, train.predictions, test.predictions),
-        notices=[
-            *model.notices,
-            *model.warn_of_cells(features, fold.test.rows),
-            *model.warn_of_cells(features, fold.train.rows),
-        ],
-    )
+def notices_of(folds: Sequence[ScoredFold]) -> list[Notice]:
+    return gather_notices(((f"fold {f.fold} of repeat {f.repeat}", f.times, f.notices) for f in folds), "folds")

@@ -31,7 +31,7 @@ def read_features(kinds: Mapping[str, FeatureKind], frame: Frame) -> Features:
 
 def predict_finite(model: Model, features: Features, rows: Ints) -> Floats:
     with np.errstate(all="ignore"):
-        output = model.predict(features, rows)
+        output = model.output(features, rows)
     if not np.isfinite(output).all():
         row = rows[np.argwhere(~np.isfinite(output))[0, 0]]
         message = f"Row {row} (counting from 0) has values so large that its prediction overflows. Correct them."

@@ -33,6 +33,7 @@ def encode_predictor(predictor: Predictor) -> bytes:
         "format": FORMAT_VERSION,
         "kind": predictor.model.kind,
         "state": predictor.model.to_state(),
+        "prior_odds": predictor.model.prior_odds,
         "features": list(predictor.features.items()),
         "classes": predictor.classes and asdict(predictor.classes),
         "threshold": predictor.threshold,
@@ -54,9 +55,10 @@ def decode_predictor(blob: bytes) -> Predictor:
         document = json.loads(archive["document"].tobytes(), object_hook=restore)
     if document["format"] > FORMAT_VERSION:
         raise ConflictError("newer_format", "A newer Foldwise stored this model. Upgrade this one to use it.")
-    classes = document["classes"]
+    classes, model = document["classes"], MODELS[document["kind"]].from_state(document["state"])
+    model.prior_odds = document.get("prior_odds")
     return Predictor(
-        model=MODELS[document["kind"]].from_state(document["state"]),
+        model=model,
         features=dict(document["features"]),
         classes=classes and ClassSet(**{**classes, "labels": tuple(classes["labels"])}),
         threshold=document["threshold"],

@@ -1,22 +1,19 @@
-"""A Problem: checked at submission, and loaded as a Sample in the tasks."""
+"""A Problem's columns, read as a Sample."""
 
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from foldwise.core.labels import MISSING, Categories
-from foldwise.core.metrics.catalogue import find_metric
 from foldwise.core.models.protocol import Shape
-from foldwise.core.models.registry import MODELS
 from foldwise.core.predictions import Task
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.table import Features, Table
-from foldwise.errors import InvalidInputError, Notice
+from foldwise.errors import InvalidInputError
 from foldwise.runs.memo import remember
 from foldwise.runs.predictor import FeatureKind, read_features
 from foldwise.runs.protocol import Inputs
-from foldwise.runs.task_choice import choose_task
 from foldwise.runs.truth import (
     ClassTruth,
     NumberTruth,
@@ -27,17 +24,23 @@ from foldwise.runs.truth import (
     truth_columns,
 )
 from foldwise.schemas.datasets import Dataset
-from foldwise.schemas.runs import ModelProblem, Problem
+from foldwise.schemas.runs import Problem
 from foldwise.scoring.rules import bind_costs, check_probability_threshold, classes_of
 from foldwise.tables.arrays import as_categories, as_complete_numbers
 from foldwise.tables.frame import Frame, type_of
-from foldwise.wording import count, quote
-
-Request = TypeVar("Request", bound=ModelProblem)
+from foldwise.wording import quote
 
 # A probability for each row and class is held in memory several times over.
 MAX_PREDICTED_CELLS = 200_000_000
-_PROBLEM_FIELDS = {*Problem.model_fields} - {"name", "tags", "timeout_seconds", "seed", "intervals", "metrics"}
+_PROBLEM_FIELDS = {*Problem.model_fields} - {
+    "name",
+    "tags",
+    "timeout_seconds",
+    "webhook_url",
+    "seed",
+    "intervals",
+    "metrics",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,39 +51,9 @@ class LoadedProblem:
     truth: Truth
     kinds: dict[str, FeatureKind]
 
-
-def check_problem(request: Request, dataset: Dataset, inputs: Inputs) -> tuple[Request, Sample, list[Notice]]:
-    """The request with its defaults, and its rows. No feature is read, so the Sample has none."""
-    require_columns(truth_columns(request), dataset)
-    features = _choose_features(request, dataset)
-    if not features and request.model.kind != "baseline":
-        message = "No column is left to predict from. Add one, or use the model `baseline`."
-        raise InvalidInputError("no_features", message, "features")
-    frame = inputs.frame(dataset.id, truth_columns(request).values())
-    model, spec = MODELS[request.model.kind], request.model.model_dump()
-    implied = {"model": model.task_of(spec)}
-    if request.target in request.categorical:
-        implied["categorical"] = "classification"
-    task = choose_task(request, frame[request.target], implied)
-    for index, name in enumerate(request.metrics or ()):
-        find_metric(name, task, f"metrics[{index}]")
-    truth = _read_truth(request, task, frame)
-    sample = _sample({}, truth)
-    check_size(len(sample), sample.table.n_classes, "target")
-
-    columns = {column.name: column for column in dataset.columns}
-    levels = [
-        columns[name].distinct + bool(columns[name].missing)
-        if _kind(columns[name].type, name in request.categorical) == "category"
-        else None
-        for name in features
-    ]
-    spec = dict(model.settle(spec, Shape(task, sample.table.n_classes, levels)))
-    filled: dict[str, object] = {"task": task, "features": features, "model": request.model.model_validate(spec)}
-    if isinstance(truth, ClassTruth):
-        classes = truth.classes
-        filled |= {"labels": list(classes.labels), "positive": classes.positive_label, "threshold": truth.threshold}
-    return request.model_copy(update=filled), sample, _warn_of_dropped(request, frame, len(sample))
+    @property
+    def positive(self) -> int | None:
+        return self.truth.classes.positive if isinstance(self.truth, ClassTruth) else None
 
 
 def check_size(n_predictions: int, n_classes: int, location: str) -> None:
@@ -99,25 +72,38 @@ def load_problem(request: Problem, inputs: Inputs) -> LoadedProblem:
         assert request.features is not None
         assert request.task is not None
         frame = inputs.frame(request.dataset_id, [*request.features, *truth_columns(request).values()])
-        kinds = {name: _kind(type_of(frame[name]), name in request.categorical) for name in request.features}
-        truth = _read_truth(request, request.task, frame)
-        return LoadedProblem(_sample(read_features(kinds, frame), truth), truth, kinds)
+        kinds = {name: kind_of(type_of(frame[name]), name in request.categorical) for name in request.features}
+        truth = read_truth(request, request.task, frame)
+        return LoadedProblem(sample_of(read_features(kinds, frame), truth), truth, kinds)
 
-    return remember((inputs, request.model_dump_json(include=_PROBLEM_FIELDS)), load)
+    problem = remember((inputs, request.model_dump_json(include=_PROBLEM_FIELDS)), load)
+    return replace(problem, sample=problem.sample.at(seed=request.seed))
 
 
-def _kind(column_type: str, is_categorical: bool) -> FeatureKind:
+def kind_of(column_type: str, is_categorical: bool) -> FeatureKind:
     if is_categorical or column_type in ("text", "boolean"):
         return "category"
     return "datetime" if column_type == "datetime" else "number"
 
 
-def _choose_features(request: Problem, dataset: Dataset) -> list[str]:
+def shape_of(request: Problem, dataset: Dataset, features: Sequence[str] | None = None) -> Shape:
+    """Of a checked request; by default, with its own features."""
+    assert request.task is not None
+    columns = {column.name: column for column in dataset.columns}
+    levels = [
+        columns[name].distinct + bool(columns[name].missing)
+        if kind_of(columns[name].type, name in request.categorical) == "category"
+        else None
+        for name in (request.features or () if features is None else features)
+    ]
+    return Shape(request.task, len(request.labels or ()), levels)
+
+
+def choose_features(request: Problem, dataset: Dataset, with_roles: Collection[str] = ()) -> list[str]:
     for field in ("features", "exclude", "categorical"):
         require_columns({f"{field}[{i}]": name for i, name in enumerate(getattr(request, field) or ())}, dataset)
     if request.features is None:
-        roles = set(truth_columns(request).values())
-        listed = [column.name for column in dataset.columns if column.name not in roles]
+        listed = [column.name for column in dataset.columns if column.name not in with_roles]
     elif request.target in request.features:
         message = f"The target {quote(request.target)} cannot predict itself. Take it out of `features`."
         raise InvalidInputError("target_in_features", message, "features")
@@ -127,7 +113,7 @@ def _choose_features(request: Problem, dataset: Dataset) -> list[str]:
     return [name for name in listed if name not in excluded]
 
 
-def _read_truth(request: Problem, task: Task, frame: Frame) -> Truth:
+def read_truth(request: Problem, task: Task, frame: Frame) -> Truth:
     has_target = frame[request.target].is_not_null().to_numpy()
     if task == "regression":
         actual = read_quantities(frame, request.target, "target")
@@ -155,15 +141,6 @@ def _read_truth(request: Problem, task: Task, frame: Frame) -> Truth:
     return ClassTruth(codes, weights, classes, costs, request.threshold, request.max_fpr)
 
 
-def _sample(features: Features, truth: Truth) -> Sample:
+def sample_of(features: Features, truth: Truth) -> Sample:
     target = Categories(truth.classes.labels, truth.actual) if isinstance(truth, ClassTruth) else truth.actual
     return Sample.of(Table(features, target), truth.weights)
-
-
-def _warn_of_dropped(request: Problem, frame: Frame, n_used: int) -> list[Notice]:
-    n_rows = len(frame[request.target])
-    if n_used == n_rows:
-        return []
-    cause = f"{quote(request.target)} is missing" + (" or the weight is zero" if request.weight else "")
-    message = f"Left out {count(n_rows - n_used, 'row')} of {n_rows:,}, where {cause}. Fill them in to use them."
-    return [Notice("rows_dropped", message)]

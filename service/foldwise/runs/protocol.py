@@ -6,8 +6,10 @@ request and the earlier results alone, never from the clock or the number of wor
 """
 
 from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
 from typing import Any, Generic, Protocol, TypeVar
 
 from foldwise.errors import Notice
@@ -80,6 +82,18 @@ def run_one(task: Callable[[Inputs], Result], tasks_after: int = 0) -> Steps[Res
     """For `result = yield from run_one(task)`."""
     results: list[Result] = yield Batch([task], tasks_after)
     return results[0]
+
+
+def side_by_side(parts: Sequence[Steps[None]]) -> Steps[None]:
+    """Runs them all to their ends, with each one's next batch in one batch."""
+    batches = [(part, next(part, None)) for part in parts]
+    while going := [(part, batch) for part, batch in batches if batch]:
+        tasks = [task for _, batch in going for task in batch.tasks]
+        results = iter((yield Batch(tasks, sum(batch.tasks_after for _, batch in going))))
+        batches = []
+        for part, batch in going:
+            with suppress(StopIteration):
+                batches.append((part, part.send(list(islice(results, len(batch.tasks))))))
 
 
 @dataclass(frozen=True)

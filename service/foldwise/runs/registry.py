@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from foldwise.runs import comparison, cross_validation, evaluation, fit
+from foldwise.runs import bootstrap, comparison, cross_validation, diagnosis, evaluation, fit, selection, tuning
 from foldwise.runs.protocol import RunKind
 
-_KINDS: tuple[RunKind[Any], ...] = (evaluation.KIND, comparison.KIND, fit.KIND, cross_validation.KIND)
+_KINDS: tuple[RunKind[Any], ...] = tuple(
+    module.KIND for module in (evaluation, comparison, fit, cross_validation, bootstrap, tuning, selection, diagnosis)
+)
 RUN_KINDS = {kind.name: kind for kind in _KINDS}

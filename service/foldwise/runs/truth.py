@@ -25,6 +25,9 @@ class NumberTruth:
     def beside(self, rows: Ints, output: Floats) -> Predictions:
         return NumberPredictions(actual=self.actual[rows], predicted=output, weights=self.weights[rows])
 
+    def perfect(self, rows: Ints) -> Predictions:
+        return self.beside(rows, self.actual[rows])
+
 
 @dataclass(frozen=True, eq=False)
 class ClassTruth:
@@ -53,8 +56,22 @@ class ClassTruth:
             max_fpr=self.max_fpr,
         )
 
+    def perfect(self, rows: Ints) -> Predictions:
+        actual, costs = self.actual[rows], self.costs and self.costs.take(rows)
+        certain = np.eye(len(self.classes.labels))[actual]
+        return ClassPredictions(
+            actual=actual,
+            predicted=actual,
+            probabilities=certain,
+            weights=self.weights[rows],
+            classes=self.classes,
+            costs=costs,
+            max_fpr=self.max_fpr,
+        )
 
-# `beside(rows, output)` pairs these rows of the dataset with a model's output for them.
+
+# `beside(rows, output)` pairs these rows of the dataset with a model's output for them, and `perfect(rows)` with
+# their own targets.
 Truth = NumberTruth | ClassTruth
 
 

@@ -6,12 +6,12 @@ from pydantic import Field
 
 from foldwise.schemas.base import Reply
 from foldwise.schemas.reports import Estimate, Report
-from foldwise.schemas.runs import ModelProblem, RunBase
-from foldwise.schemas.splits import Split
+from foldwise.schemas.runs import RunBase
+from foldwise.schemas.training import ValidatedProblem
 
 
-class CrossValidationRequest(ModelProblem):
-    split: Split | None = Field(default=None, description="By default, 10 shuffled folds.")
+class CrossValidationRequest(ValidatedProblem):
+    pass
 
 
 class FoldResult(Reply):

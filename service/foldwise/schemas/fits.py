@@ -7,10 +7,11 @@ from pydantic import Field
 from foldwise.schemas.base import Reply
 from foldwise.schemas.models import Model
 from foldwise.schemas.reports import Report
-from foldwise.schemas.runs import ModelProblem, RunBase
+from foldwise.schemas.runs import RunBase
+from foldwise.schemas.training import TrainingProblem
 
 
-class FitRequest(ModelProblem):
+class FitRequest(TrainingProblem):
     pass
 
 

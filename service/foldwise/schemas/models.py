@@ -8,6 +8,7 @@ from foldwise.schemas.base import Cell, Reply, Request, Task, Warning
 from foldwise.schemas.datasets import Data
 from foldwise.schemas.model_specs import ModelSpec
 from foldwise.schemas.reports import Cost, Interval
+from foldwise.schemas.training import Rebalance
 
 
 class Coefficient(Reply):
@@ -94,6 +95,7 @@ class ListedModel(Reply):
     positive: str | None
     threshold: float | None
     costs: list[Cost] | None
+    rebalance: Rebalance | None = None
     run_id: str
     created_at: datetime
 

@@ -96,6 +96,7 @@ class Trial(Reply):
     status: Literal["pending", "completed", "failed"]
     value: float | None = Field(description="Null unless the trial is completed.")
     std: float | None = Field(default=None, description="Of a tuning's scores over the folds.")
+    undefined: str | None = Field(default=None, description="Why a tuning's trial failed.")
 
 
 class TrialPage(Reply):

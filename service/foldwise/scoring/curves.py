@@ -33,7 +33,8 @@ def draw_class_curves(p: ClassPredictions, scorer: Scorer, most: int) -> tuple[C
     """Without their bands."""
     curves = Curves(calibration=_calibration(scorer, most) if p.probabilities is not None and len(p) else None)
     positive = p.classes.positive
-    if not p.is_ranked or positive is None or not p.support[positive] or np.count_nonzero(p.support) < 2:
+    is_ranked = p.is_ranked and not p.no_ranking
+    if not is_ranked or positive is None or not p.support[positive] or np.count_nonzero(p.support) < 2:
         return curves, None
     sweep = Sweep.of(p)
     r = sweep.ranking

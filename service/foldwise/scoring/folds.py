@@ -16,9 +16,9 @@ from foldwise.core.metrics.scorer import Score, Scorer
 from foldwise.core.predictions import ClassPredictions, Predictions
 from foldwise.errors import Notice
 from foldwise.schemas.pairs import Pair
-from foldwise.schemas.reports import Estimate, Intervals, Report
+from foldwise.schemas.reports import Estimate, Intervals
 from foldwise.scoring.estimates import as_interval
-from foldwise.scoring.pairs import Contest
+from foldwise.scoring.pairs import Contest, difference_limits
 from foldwise.wording import quote_all
 
 # Folds whose interval is under this share of the rows' own agree by luck, or because their rows are alike.
@@ -83,12 +83,12 @@ class FoldDesign:
         )
 
     def estimate_all(
-        self, folds: Sequence[Mapping[str, Score]], pooled: Report, predictions: Predictions
+        self, folds: Sequence[Mapping[str, Score]], pooled: Mapping[str, Estimate], predictions: Predictions
     ) -> dict[str, Estimate]:
         estimates = {}
         for name in folds[0]:
             metric, scores = CATALOGUE[name], [fold[name] for fold in folds]
-            on_rows = OnRows.of(metric, metric.limits(predictions), pooled.metrics[name], len(folds))
+            on_rows = OnRows.of(metric, metric.limits(predictions), pooled[name], len(folds))
             estimates[name] = self.estimate(scores, on_rows) if metric.has_interval else mean_over_folds(scores)
         return estimates
 
@@ -99,6 +99,17 @@ class FoldDesign:
             return contest.undefined("No fold has a value for both.")
         mean, tested = compared
         return contest.settle(_as_estimate(mean, on_rows.steady(tested.bounds, mean.mean)), tested)
+
+    def compare_beside(
+        self, contest: Contest, a: Sequence[Score], b: Sequence[Score], on_rows: Pair, limits: Limits
+    ) -> Pair:
+        """`on_rows` is the same pair over all rows together, and `limits` are the metric's."""
+        scale = len(a) if CATALOGUE[contest.metric].is_total else 1
+        pair = self.compare(contest, a, b, OnRows(difference_limits(limits), on_rows.difference, scale))
+        # Folds that all agree give no t, and then the rows' interval has stood in for theirs.
+        if pair.statistic is None and pair.difference.interval:
+            return pair.model_copy(update=on_rows.model_dump(include={"test", "statistic", "p_value"}))
+        return pair
 
 
 def _as_estimate(mean: FoldMean, bounds: Bounds | None) -> Estimate:

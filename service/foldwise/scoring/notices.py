@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,12 +13,14 @@ from foldwise.core.metrics.scorer import Score
 from foldwise.core.predictions import ClassPredictions, Predictions
 from foldwise.errors import Notice
 from foldwise.schemas.base import Warning
-from foldwise.schemas.reports import Report
+from foldwise.schemas.reports import Estimate, Report
 from foldwise.wording import count, quote, quote_all
 
 # The sizes from which the coverage simulation shows the intervals to hold.
 ENOUGH_A_CLASS, ENOUGH_NUMBERS = 50, 100
 IMBALANCE = 0.1
+# A model overfits when its training error is under this share of its test error, by this share of a constant's error.
+OVERFIT, NOTABLE = 2 / 3, 0.05
 # The metric that a model is held against its baseline by, its sign, and what that baseline predicts.
 _YARDSTICKS = {"accuracy": (1, "the commonest class"), "mse": (-1, "the mean")}
 
@@ -47,6 +49,30 @@ def warn_of_no_interval(names: list[str]) -> Iterator[Notice]:
     if names:
         message = f"No interval for {', '.join(names)}: too few rows, groups or folds differ for a spread to show."
         yield Notice("no_interval", f"{message} Score more of them, or go by a metric that varies more finely.")
+
+
+def warn_of_no_gain(metric: Metric[Any], value: float | None, bar: float | None) -> Iterator[Notice]:
+    """Of the metric that a model was chosen by."""
+    if value is not None and bar is not None and (value <= bar if metric.direction == "maximize" else value >= bar):
+        message = f"The chosen model's {metric.name} is {value:.4g}, and the best constant's is {bar:.4g}."
+        yield Notice("not_better_than_baseline", f"{message} Do not rely on it; try other models or features.")
+
+
+def warn_of_overfitting(
+    train: Mapping[str, Estimate], test: Mapping[str, Estimate], baseline: Mapping[str, float | None]
+) -> Iterator[Notice]:
+    for name, (sign, _) in _YARDSTICKS.items():
+        if name not in test or None in (values := (train[name].value, test[name].value, baseline[name])):
+            continue
+        on_train, on_test, of_constant = (1 - value if sign > 0 else value for value in cast(tuple[float, ...], values))
+        interval = test[name].interval
+        is_chance = interval and interval.lower <= (values[0] or 0) <= interval.upper
+        if on_train < OVERFIT * on_test and on_test - on_train > NOTABLE * of_constant and not is_chance:
+            message = (
+                f"The {name} is {values[0]:.4g} on training rows and {values[1]:.4g} on test rows, so the model "
+                "learns rows by heart. The test score stands; a simpler model or more rows may better it."
+            )
+            yield Notice("overfitting", message)
 
 
 def _warn_of_undefined(scores: Mapping[Metric[Any], Score]) -> Iterator[Notice]:

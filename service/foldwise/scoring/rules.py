@@ -1,6 +1,6 @@
 """A request's classes, threshold and costs, checked and bound to labels by name."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -101,6 +101,8 @@ def tasks_of_options(options: Classes, metrics: Sequence[str] | None) -> dict[st
     implied = {field: "classification" for field in fields if getattr(options, field) is not None}
     if options.ordinal:
         implied["ordinal"] = "classification"
-    return implied | {
-        f"metrics[{i}]": CATALOGUE[name].task for i, name in enumerate(metrics or ()) if name in CATALOGUE
-    }
+    return implied | tasks_of_metrics({f"metrics[{i}]": name for i, name in enumerate(metrics or ())})
+
+
+def tasks_of_metrics(named: Mapping[str, str | None]) -> dict[str, str]:
+    return {field: CATALOGUE[name].task for field, name in named.items() if name in CATALOGUE}

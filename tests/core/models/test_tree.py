@@ -1,5 +1,6 @@
 """Trees against scikit-learn and brute force."""
 
+import itertools
 import re
 from itertools import product
 
@@ -8,8 +9,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from foldwise.core.models.tree.model import Tree
 from foldwise.core.models.tree.reading import read_rules
-from tests.support.fitting import Fit
+from tests.support.fitting import Fit, sample_of, settled
 
 every_criterion = pytest.mark.parametrize("criterion", ["gini", "entropy", "mse"])
 
@@ -136,3 +138,18 @@ def test_nearly_weightless_rows_do_not_disturb_the_others(criterion, light):
     alone = Fit("tree", x[heavy], y[heavy], weights[heavy], criterion=criterion, max_depth=3)
     assert_allclose(fit.predict(x[heavy]), alone.predict(), atol=1e-6)
     assert np.isfinite(fit.predict()).all()
+
+
+@pytest.mark.parametrize("max_leaf_nodes", [None, 9])
+def test_trees_read_off_one_deep_tree_equal_their_own_fits(max_leaf_nodes):
+    random = np.random.default_rng(0)
+    columns = {"x": random.normal(size=300), "shop": random.choice([*"abcdef", None], 300)}
+    sample = sample_of(columns, random.choice(list("pqr"), 300))
+    specs = [
+        settled("tree", sample, max_depth=depth, ccp_alpha=alpha, min_samples_leaf=leaf, max_leaf_nodes=max_leaf_nodes)
+        for depth, alpha, leaf in itertools.product([1, 3, 6, None], [0, 0.004], [1, 5])
+    ]
+    for spec, shared in zip(specs, Tree.fit_many(sample, specs), strict=True):
+        own = Tree.fit(sample, spec)
+        assert (shared.nodes.n_leaves, shared.size(sample, spec)) == (own.nodes.n_leaves, own.size(sample, spec))
+        np.testing.assert_array_equal(*(tree.predict(sample.table.features, sample.rows) for tree in (shared, own)))

@@ -46,7 +46,7 @@ def screen_features(sample: Sample) -> list[Notice]:
 def _is_id_like(name: str, column: Column, rows: Ints) -> bool:
     if isinstance(column, Categories):
         codes = column.codes[rows][column.codes[rows] != MISSING]
-        return len(codes) >= FEWEST_ROWS and np.count_nonzero(np.bincount(codes)) >= NEARLY_ALL * len(codes)
+        return len(codes) >= FEWEST_ROWS and int(np.count_nonzero(np.bincount(codes))) >= NEARLY_ALL * len(codes)
     if not _is_whole_and_distinct(column[rows[:MOST_ROWS]]):
         return False
     is_count = len(rows) >= FEWEST_COUNTED and np.ptp(column[rows]) * NEARLY_ALL <= len(rows)

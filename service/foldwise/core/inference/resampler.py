@@ -18,7 +18,7 @@ from foldwise.core.arrays import Floats, Ints, bin_sums
 from foldwise.core.inference.ordering import order_rows
 from foldwise.core.inference.sizes import effective_sizes, strata_of
 from foldwise.core.inference.unseen import Extended, add_unseen
-from foldwise.core.metrics.metric import Recipe, Statistic
+from foldwise.core.metrics.metric import Recipe, Statistic, Tally
 from foldwise.core.predictions import Predictions
 from foldwise.core.seeds import random_stream
 
@@ -60,6 +60,15 @@ class _RecipeByUnit:
 
     def under(self, lanes: Floats, shape: tuple[int, ...]) -> Any:
         return self.build(*((matrix @ lanes).T.reshape(*shape, -1) for matrix in self.matrices))
+
+
+def sum_by_unit(tally: Tally, masses: Floats, units: Ints, n_units: int) -> Any:
+    """A sparse matrix of bins × units."""
+    amounts = masses if tally.values is None else masses * tally.values
+    if tally.bins is None or tally.size * n_units <= len(units):
+        cells = units if tally.bins is None else tally.bins.astype(np.int64) * n_units + units
+        return sparse.csr_array(bin_sums(cells, amounts, tally.size * n_units).reshape(-1, n_units))
+    return sparse.csr_array((amounts, (tally.bins.astype(np.int32), units)), (tally.size, n_units))
 
 
 class Resampler:
@@ -122,15 +131,7 @@ class Resampler:
         n_real, n_units = len(self._units.shapes), len(self._units.shapes) + len(extended.shares)
         units = np.concatenate([self._units.of_rows, np.arange(n_real, n_units, dtype=np.int32)])
         masses = np.concatenate([extended.predictions.weights[: -len(extended.masses)], extended.masses])
-        matrices = []
-        for tally in recipe.tallies:
-            amounts = masses if tally.values is None else masses * tally.values
-            if tally.bins is None or tally.size * n_units <= len(units):
-                cells = units if tally.bins is None else tally.bins.astype(np.int64) * n_units + units
-                matrices.append(sparse.csr_array(bin_sums(cells, amounts, tally.size * n_units).reshape(-1, n_units)))
-            else:
-                places = tally.bins.astype(np.int32), units
-                matrices.append(sparse.csr_array((amounts, places), (tally.size, n_units)))
+        matrices = [sum_by_unit(tally, masses, units, n_units) for tally in recipe.tallies]
         width = max(recipe.summary_size, *(tally.size for tally in recipe.tallies))
         return _RecipeByUnit(matrices, recipe.build, width)
 

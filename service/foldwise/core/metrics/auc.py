@@ -28,8 +28,8 @@ def weight_above(steps: Floats) -> Floats:
 
 
 def summarise_duels(predictions: ClassPredictions) -> Recipe[Duels]:
-    if not predictions.is_ranked:
-        raise UndefinedError(NO_SCORES)
+    if not predictions.is_ranked or predictions.no_ranking:
+        raise UndefinedError(predictions.no_ranking or NO_SCORES)
     if predictions.n_classes == 2:
         return _two_class_duels(predictions)
     labels, actual, k = predictions.classes.labels, predictions.actual, predictions.n_classes

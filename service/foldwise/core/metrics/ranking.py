@@ -85,8 +85,8 @@ def merged_places(predictions: ClassPredictions) -> Ints:
 
 
 def summarise_ranking(predictions: ClassPredictions) -> Recipe[Ranking]:
-    if not predictions.is_ranked:
-        raise UndefinedError(NO_SCORES)
+    if not predictions.is_ranked or predictions.no_ranking:
+        raise UndefinedError(predictions.no_ranking or NO_SCORES)
     if predictions.classes.positive is None:
         raise UndefinedError(NO_POSITIVE)
     return rank_by_steps(predictions, merged_places(predictions))

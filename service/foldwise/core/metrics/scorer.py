@@ -40,7 +40,7 @@ class Scorer:
     def score(self, metric: Metric[Any]) -> Score:
         try:
             summary = self.summary(metric.summariser)
-            value = float(_within_bounds(metric, metric.compute(summary)))
+            value = float(within_bounds(metric, metric.compute(summary)))
         except UndefinedError as reason:
             return Score(None, str(reason))
         if np.isnan(value):
@@ -55,10 +55,10 @@ def score_under(masses: Floats, metrics: Sequence[Metric[Any]], predictions: Pre
     values = np.full((len(metrics), len(masses)), np.nan)
     for index, metric in enumerate(metrics):
         with suppress(UndefinedError):
-            values[index] = _within_bounds(metric, metric.compute(summarise(metric.summariser)))
+            values[index] = within_bounds(metric, metric.compute(summarise(metric.summariser)))
     return values
 
 
-def _within_bounds(metric: Metric[Any], values: Floats) -> Floats:
+def within_bounds(metric: Metric[Any], values: Floats) -> Floats:
     """Rounding can carry a perfect score just past its bound, and overflow is no value at all."""
     return np.where(np.isfinite(values), np.clip(values, *metric.bounds), np.nan)

@@ -44,10 +44,13 @@ class Baseline(Model):
     def parameters(self, sample: Sample, positive: int | None) -> list[Coefficient]:
         if not self.constant.ndim:
             return [Coefficient("(intercept)", None, float(self.constant))]
-        return [Coefficient("(share)", *pair) for pair in zip(sample.labels, self.constant.tolist(), strict=True)]
+        return [
+            Coefficient("(share)", *pair)
+            for pair in zip(sample.labels, self.corrected(self.constant[None])[0].tolist(), strict=True)
+        ]
 
     def size(self, sample: Sample, spec: Spec) -> Size:
-        return Size(np.count_nonzero(self.constant) - 1 if self.constant.ndim else 1)
+        return Size(int(np.count_nonzero(self.constant)) - 1 if self.constant.ndim else 1)
 
     @classmethod
     def exact_spec(cls, spec: Spec) -> Spec | None:

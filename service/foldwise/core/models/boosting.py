@@ -59,6 +59,10 @@ class Boosting(Model):
         return spec
 
     @classmethod
+    def effort(cls, spec: Spec) -> float:
+        return float(spec["trees"] / 5)
+
+    @classmethod
     def fit(cls, sample: Sample, spec: Spec) -> Self:
         vocabulary, n_classes = Vocabulary.learn(sample), sample.table.n_classes
         # Real copies, so that leaf sizes count them.
@@ -69,6 +73,7 @@ class Boosting(Model):
         cells = np.ldexp(cells, -exponents[:, None])
         fills = np.where(is_number, np.median(cells, axis=1), np.nan)
         model = cls("", vocabulary, exponents, fills, n_classes, np.empty(0, dtype=np.int64))
+        target: Floats | Ints
         if n_classes:
             model.classes, target = np.unique(sample.class_codes, return_inverse=True)
         else:

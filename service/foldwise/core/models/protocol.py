@@ -1,7 +1,7 @@
 """What every kind of model does."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -83,6 +83,8 @@ class Model(ABC):
     kind: ClassVar[str]
 
     notices: list[Notice] = field(default_factory=list)
+    # What `output` multiplies each class's probability by, to undo a rebalancing.
+    prior_odds: Floats | None = None
 
     @classmethod
     @abstractmethod
@@ -104,13 +106,39 @@ class Model(ABC):
     def fit(cls, sample: Sample, spec: Spec) -> Self: ...
 
     @classmethod
-    def fit_many(cls, samples: Iterable[Sample], specs: Sequence[Spec]) -> Iterator[list[Self]]:
-        """For each sample, a fit for each spec. A shortcut goes here, and must equal the plain refits."""
-        return ([cls.fit(sample, spec) for spec in specs] for sample in samples)
+    def fit_many(cls, sample: Sample, specs: Sequence[Spec]) -> Iterator[Self]:
+        """A fit for each spec. A shortcut goes here, and must equal the plain refits."""
+        return (cls.fit(sample, spec) for spec in specs)
+
+    @classmethod
+    def effort(cls, spec: Spec) -> float:
+        """A fit's rough cost beside a tree's, by which work is cut into tasks."""
+        return 1
+
+    @classmethod
+    def can_skip_refits(cls, spec: Spec) -> bool:
+        """Whether `leave_each_out` works for this spec."""
+        return False
+
+    def leave_each_out(self, sample: Sample) -> Floats:
+        """Of a fresh fit: what a fit without each row would predict for it. NaN where that takes a refit."""
+        raise NotImplementedError
 
     @abstractmethod
     def predict(self, features: Features, rows: Ints) -> Floats:
         """A number a row, or rows × classes of probabilities. Features and levels bind by name."""
+
+    def output(self, features: Features, rows: Ints) -> Floats:
+        return self.corrected(self.predict(features, rows))
+
+    def correct_priors(self, odds: Floats) -> None:
+        self.prior_odds = odds
+
+    def corrected(self, predicted: Floats) -> Floats:
+        if self.prior_odds is None:
+            return predicted
+        shifted = predicted * self.prior_odds
+        return shifted / shifted.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
 
     def warn_of_cells(self, features: Features, rows: Ints) -> list[Notice]:
         """Of the cells in these rows that the model has to make do with."""
@@ -122,6 +150,10 @@ class Model(ABC):
 
     def parameters(self, sample: Sample, positive: int | None) -> list[Coefficient]:
         """The fitted numbers that mean the same in every refit, which a bootstrap can follow."""
+        return []
+
+    def references(self) -> list[object]:
+        """What its parameters are measured from. Those of two fits compare only if these are equal."""
         return []
 
     @abstractmethod

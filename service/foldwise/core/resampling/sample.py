@@ -30,11 +30,11 @@ class Sample:
     seed: Seed = field(default_factory=Seed)
 
     @classmethod
-    def of(cls, table: Table, weights: Floats | None = None, seed: int = 0) -> "Sample":
+    def of(cls, table: Table, weights: Floats | None = None) -> "Sample":
         """Every row of the table once, but for those of weight zero."""
         weights = np.ones(table.n_rows) if weights is None else weights
         rows = np.flatnonzero(weights)
-        return cls(table, rows, np.ones(len(rows), dtype=np.int64), weights[rows], Seed(seed))
+        return cls(table, rows, np.ones(len(rows), dtype=np.int64), weights[rows])
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -46,8 +46,15 @@ class Sample:
         """With this many copies of each of its rows, which may be none."""
         return replace(self, counts=counts).take(np.flatnonzero(counts))
 
+    def with_features(self, names: tuple[str, ...]) -> "Sample":
+        return replace(self, table=self.table.select(names))
+
+    def reseeded(self) -> "Sample":
+        """With a seed that follows from its place, for a resampling within a resampling."""
+        return replace(self, seed=Seed(int(self.seed.stream("within").integers(2**63))))
+
     def at(self, **place: int) -> "Sample":
-        """With the seed of this repeat, fold or replicate."""
+        """With the seed of this run, repeat, fold or replicate."""
         return replace(self, seed=replace(self.seed, **place))
 
     @property

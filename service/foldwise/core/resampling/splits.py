@@ -1,34 +1,20 @@
-"""Ways to divide a Sample into training and test rows."""
+"""Ways to divide a Sample into training and test rows. Their columns have a code for each row of the table."""
 
 import math
-from collections.abc import Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Protocol
 
 import numpy as np
 
-from foldwise.core.arrays import Ints
+from foldwise.core.arrays import Flags, Ints
+from foldwise.core.resampling.dealing import by_first_row, deal_groups, deal_rows, pick_rows
 from foldwise.core.resampling.sample import Sample
-from foldwise.core.seeds import random_stream
 from foldwise.errors import InvalidInputError, Notice
 from foldwise.wording import count, join_some, quote, quote_all
 
-ALWAYS_TRAINING = -1
-
-
-class Splitter(Protocol):
-    @property
-    def folds(self) -> int: ...
-
-    @property
-    def repeats(self) -> int: ...
-
-    def check(self, sample: Sample) -> list[Notice]:
-        """Refuse a split that cannot be made, and warn of one that will leave a class out."""
-
-    def assign(self, sample: Sample, random: np.random.Generator) -> Ints:
-        """For one repeat, the fold in which each row is tested."""
+NEVER_TESTED = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,127 +25,204 @@ class Fold:
     test: Sample
 
 
-def make_folds(splitter: Splitter, sample: Sample, seed: int, numbers: Sequence[int]) -> Iterator[Fold]:
-    """The folds with these numbers, counted from 0 through all repeats."""
-    assignments: dict[int, Ints] = {}
-    for number in numbers:
-        repeat, fold = divmod(number, splitter.folds)
-        if repeat not in assignments:
-            assignments = {repeat: splitter.assign(sample, random_stream(seed, "split", repeat=repeat))}
-        tested = assignments[repeat] == fold
-        yield Fold(repeat, fold, sample.take(np.flatnonzero(~tested)), sample.take(np.flatnonzero(tested)))
-
-
-@dataclass(frozen=True)
-class KFold:
-    folds: int = 10
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Splitter(ABC):
     repeats: int = 1
+    # Rows of one group stay on one side.
+    groups: Ints | None = None
+
+    @abstractmethod
+    def folds_a_repeat(self, sample: Sample) -> int: ...
+
+    @abstractmethod
+    def check(self, sample: Sample) -> list[Notice]:
+        """Refuse a split that cannot be made, and warn of one that will leave a class out."""
+
+    @abstractmethod
+    def assign(self, sample: Sample, repeat: int) -> Ints:
+        """The fold in which each row is tested."""
+
+    def training(self, sample: Sample, tested: Flags) -> Flags:
+        return ~tested
+
+    def n_folds(self, sample: Sample) -> int:
+        return self.folds_a_repeat(sample) * self.repeats
+
+    def make_folds(self, sample: Sample, numbers: Iterable[int]) -> Iterator[Fold]:
+        """The folds with these numbers, counted from 0 through all repeats."""
+        assignments: dict[int, Ints] = {}
+        folds_a_repeat = self.folds_a_repeat(sample)
+        for number in numbers:
+            repeat, fold = divmod(number, folds_a_repeat)
+            if repeat not in assignments:
+                assignments = {repeat: self.assign(sample, repeat)}
+            tested = assignments[repeat] == fold
+            train = sample.take(np.flatnonzero(self.training(sample, tested))).at(repeat=repeat, fold=fold)
+            yield Fold(repeat, fold, train, sample.take(np.flatnonzero(tested)))
+
+    def _units(self, sample: Sample) -> tuple[int, str]:
+        """How many things there are to deal out, and what they are."""
+        return (len(sample), "row") if self.groups is None else (len(np.unique(self.groups[sample.rows])), "group")
+
+    def _warn_of_rare_classes(self, sample: Sample, needed: int, split: str) -> list[Notice]:
+        if not sample.table.n_classes:
+            return []
+        codes, unit = sample.class_codes, "row" if self.groups is None else "group"
+        if self.groups is not None:
+            codes = np.unique(self.groups[sample.rows] * len(sample.labels) + codes) % len(sample.labels)
+        rare = [
+            f"{quote(label)} has {count(int(size), unit)}"
+            for label, size in zip(sample.labels, np.bincount(codes), strict=False)
+            if 0 < size < needed
+        ]
+        message = (
+            f"Some classes are too small for {split}: {join_some(rare)}. A fold without them has no value "
+            "for the metrics that need them; see `folds_defined`. Use larger folds, or add rows."
+        )
+        return [Notice("rare_class", message)] if rare else []
+
+
+def refuse(field: str, message: str) -> InvalidInputError:
+    return InvalidInputError("invalid_split", message, f"split.{field}")
+
+
+@dataclass(frozen=True, eq=False)
+class KFold(Splitter):
+    folds: int = 10
     shuffle: bool = True
     stratify: bool = False
 
+    def folds_a_repeat(self, sample: Sample) -> int:
+        return self.folds
+
     def check(self, sample: Sample) -> list[Notice]:
-        if self.folds > len(sample):
-            raise InvalidInputError(
-                "invalid_split",
-                f"{self.folds:,} folds need as many rows, and there are {len(sample):,}. "
-                f"Set `folds` to {len(sample):,} or fewer.",
-                "split.folds",
-            )
+        n_units, unit = self._units(sample)
+        if self.folds > n_units:
+            fix = f"Set `folds` to {n_units:,} or fewer." if n_units > 1 else f"Add {unit}s."
+            raise refuse("folds", f"{self.folds:,} folds need as many {unit}s, and there are {n_units:,}. {fix}")
         if self.repeats > 1 and not self.shuffle:
-            raise InvalidInputError(
-                "invalid_split",
-                "Without `shuffle` every repeat has the same folds. Shuffle, or set `repeats` to 1.",
-                "split.repeats",
+            raise refuse(
+                "repeats", "Without `shuffle` every repeat has the same folds. Shuffle, or set `repeats` to 1."
             )
-        notices = _warn_of_rare_classes(sample, self.folds, f"{self.folds} folds")
+        notices = self._warn_of_rare_classes(sample, self.folds, f"{self.folds} folds")
         if notices or self.shuffle:
             return notices
-        return _warn_of_sorted_classes(sample, self.assign(sample, random_stream(0, "unused")))
+        return _warn_of_confined_classes(sample, self.assign(sample, 0), "Set `shuffle` or `stratify`.")
 
-    def assign(self, sample: Sample, random: np.random.Generator) -> Ints:
-        order = random.permutation(len(sample)) if self.shuffle else np.arange(len(sample))
-        dealt = np.arange(len(sample)) % self.folds
-        strata = _strata(sample, self.stratify)[order]
-        by_stratum = np.argsort(strata, kind="stable")
-        # Dealing in turn evens out both the folds and each class. Sorting each class's share
-        # then keeps neighbours together, which is the point of not shuffling.
-        assignment = np.empty(len(sample), dtype=np.intp)
-        assignment[order[by_stratum]] = np.sort(strata[by_stratum] * self.folds + dealt) % self.folds
-        return assignment
+    def assign(self, sample: Sample, repeat: int) -> Ints:
+        random = sample.at(repeat=repeat).seed.stream("split") if self.shuffle else None
+        if self.groups is None:
+            return deal_rows(strata_of(sample, self.stratify), self.folds, random)
+        return deal_groups(self.groups[sample.rows], strata_of(sample, self.stratify), np.ones(self.folds), random)
 
 
-@dataclass(frozen=True)
-class Holdout:
+def share_of_rows(fraction: float, n_rows: int) -> int:
+    # As the decimal that was sent: in binary, 0.07 × 100 is a little over 7.
+    return math.ceil(Decimal(repr(fraction)) * n_rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Holdout(Splitter):
     test_fraction: float = 0.33
-    repeats: int = 1
     stratify: bool = False
 
-    @property
-    def folds(self) -> int:
+    def folds_a_repeat(self, sample: Sample) -> int:
         return 1
 
-    def n_test(self, n_rows: int) -> int:
-        # As the decimal that was sent: in binary, 0.07 × 100 is a little over 7.
-        return math.ceil(Decimal(repr(self.test_fraction)) * n_rows)
-
     def check(self, sample: Sample) -> list[Notice]:
-        n_test = self.n_test(len(sample))
-        if n_test >= len(sample):
-            raise InvalidInputError(
-                "invalid_split",
-                f"A `test_fraction` of {self.test_fraction} leaves none of the {len(sample):,} rows "
-                "to train on. Lower it.",
-                "split.test_fraction",
+        n_units, unit = self._units(sample)
+        n_test = share_of_rows(self.test_fraction, n_units)
+        if n_test >= n_units:
+            message = (
+                f"A `test_fraction` of {self.test_fraction} leaves none of the {count(n_units, unit)} to train on."
             )
-        needed = math.ceil(len(sample) / min(n_test, len(sample) - n_test))
-        return _warn_of_rare_classes(sample, needed, f"a test fraction of {self.test_fraction}")
+            raise refuse("test_fraction", f"{message} {'Lower it.' if n_units > 1 else f'Add {unit}s.'}")
+        needed = math.ceil(n_units / min(n_test, n_units - n_test))
+        return self._warn_of_rare_classes(sample, needed, f"a test fraction of {self.test_fraction}")
 
-    def assign(self, sample: Sample, random: np.random.Generator) -> Ints:
-        n_rows, n_test = len(sample), self.n_test(len(sample))
-        order = random.permutation(n_rows)
-        order = order[np.argsort(_strata(sample, self.stratify)[order], kind="stable")]
-        # Evenly spaced picks from a random start give each class its share to within a row.
-        picks = (np.arange(n_test) * n_rows + random.integers(n_rows)) // n_test
-        assignment = np.full(n_rows, ALWAYS_TRAINING)
-        assignment[order[picks]] = 0
+    def assign(self, sample: Sample, repeat: int) -> Ints:
+        random, strata = sample.at(repeat=repeat).seed.stream("split"), strata_of(sample, self.stratify)
+        if self.groups is not None:
+            shares = np.array([self.test_fraction, 1 - self.test_fraction])
+            return np.where(deal_groups(self.groups[sample.rows], strata, shares, random) == 0, 0, NEVER_TESTED)
+        assignment = np.full(len(sample), NEVER_TESTED)
+        assignment[pick_rows(strata, share_of_rows(self.test_fraction, len(sample)), random)] = 0
         return assignment
 
 
-def _strata(sample: Sample, stratify: bool) -> Ints:
-    if not stratify:
-        return np.zeros(len(sample), dtype=np.intp)
-    # Classes are numbered by their first row, so neither their names nor their order moves a fold.
-    _, first_rows, codes = np.unique(sample.class_codes, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first_rows))[codes]
+@dataclass(frozen=True, eq=False)
+class LeaveOneOut(Splitter):
+    def folds_a_repeat(self, sample: Sample) -> int:
+        return len(sample)
+
+    def check(self, sample: Sample) -> list[Notice]:
+        if len(sample) < 2:
+            raise refuse("kind", "Leaving out the only row leaves none to train on. Add rows.")
+        return _warn_of_confined_classes(sample, self.assign(sample, 0), "Add rows of that class.")
+
+    def assign(self, sample: Sample, repeat: int) -> Ints:
+        return np.arange(len(sample))
 
 
-def _warn_of_sorted_classes(sample: Sample, assignment: Ints) -> list[Notice]:
+@dataclass(frozen=True, eq=False)
+class Predefined(Splitter):
+    """A fold for each of the column's values, in the order of their codes."""
+
+    column: Ints
+
+    def folds_a_repeat(self, sample: Sample) -> int:
+        return len(np.unique(self.column[sample.rows]))
+
+    def check(self, sample: Sample) -> list[Notice]:
+        if self.folds_a_repeat(sample) < 2:
+            raise refuse("column", "The column has one value, so its one fold leaves no row to train on. Give it more.")
+        return _warn_of_confined_classes(sample, self.assign(sample, 0), "Spread them over several folds.")
+
+    def assign(self, sample: Sample, repeat: int) -> Ints:
+        return np.unique(self.column[sample.rows], return_inverse=True)[1]
+
+
+@dataclass(frozen=True, eq=False)
+class TimeSeries(Splitter):
+    """Each fold tests a stretch of time, and trains on all before it. It counts distinct times, not rows, so that
+    rows of one time are never on both sides."""
+
+    times: Ints
+    folds: int = 5
+    gap: int = 0
+
+    def folds_a_repeat(self, sample: Sample) -> int:
+        return self.folds
+
+    def check(self, sample: Sample) -> list[Notice]:
+        n_times = len(np.unique(self.times[sample.rows]))
+        if n_times <= self.folds:
+            message = f"{count(self.folds, 'fold')} need {self.folds + 1:,} distinct times, and there are {n_times:,}."
+            raise refuse("folds", f"{message} Use fewer folds, or a finer `order_by`.")
+        if (first := n_times - n_times // (self.folds + 1) * self.folds) <= self.gap:
+            message = f"Only {count(first, 'distinct time')} come before the first fold, and `gap` skips {self.gap:,}."
+            raise refuse("gap", f"{message} Lower it, or use fewer folds.")
+        train = next(self.make_folds(sample, [0])).train
+        late = np.setdiff1d(sample.class_codes, train.class_codes) if sample.table.n_classes else ()
+        message = f"The first fold's training rows have no {quote_all(sample.labels[code] for code in late)}."
+        return [Notice("rare_class", f"{message} Its model cannot predict that. Use fewer folds.")] if len(late) else []
+
+    def assign(self, sample: Sample, repeat: int) -> Ints:
+        distinct, steps = np.unique(self.times[sample.rows], return_inverse=True)
+        length = len(distinct) // (self.folds + 1)
+        return np.maximum((steps - len(distinct)) // length + self.folds, NEVER_TESTED)
+
+    def training(self, sample: Sample, tested: Flags) -> Flags:
+        steps = np.unique(self.times[sample.rows], return_inverse=True)[1]
+        return np.asarray(steps < steps[tested].min() - self.gap)
+
+
+def strata_of(sample: Sample, stratify: bool) -> Ints:
+    return by_first_row(sample.class_codes) if stratify else np.zeros(len(sample), dtype=np.intp)
+
+
+def _warn_of_confined_classes(sample: Sample, assignment: Ints, fix: str) -> list[Notice]:
     codes = sample.class_codes if sample.table.n_classes else np.empty(0, dtype=np.intp)
     confined = [sample.labels[code] for code in np.unique(codes) if np.ptp(assignment[codes == code]) == 0]
-    if not confined:
-        return []
-    message = (
-        f"All rows of {quote_all(confined)} lie in one fold each, whose model never sees that class. "
-        "Set `shuffle` or `stratify`."
-    )
-    return [Notice("rare_class", message)]
-
-
-def _warn_of_rare_classes(sample: Sample, needed: int, split: str) -> list[Notice]:
-    if not sample.table.n_classes:
-        return []
-    sizes = np.bincount(sample.class_codes, minlength=sample.table.n_classes)
-    rare = [
-        f"{quote(label)} has {count(int(size), 'row')}"
-        for label, size in zip(sample.labels, sizes, strict=True)
-        if 0 < size < needed
-    ]
-    if not rare:
-        return []
-    return [
-        Notice(
-            "rare_class",
-            f"Some classes are too small for {split}: {join_some(rare)}. A fold without them has no value "
-            "for the metrics that need them; see `folds_defined`. Use larger folds, or add rows.",
-        )
-    ]
+    message = f"All rows of {quote_all(confined)} lie in one fold each, whose model never sees that class. {fix}"
+    return [Notice("rare_class", message)] if confined else []

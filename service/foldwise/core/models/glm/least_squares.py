@@ -118,6 +118,18 @@ class LeastSquares:
             return self.coordinates.to_terms(self._lasso(triangle).point)
         return self._substitute(_square_r(self._with_ridge(triangle)[:, np.append(self.free, True)]))
 
+    def leverages(self) -> Floats:
+        """The diagonal of the hat matrix."""
+        inverse = np.zeros((self.design.n_terms, int(self.free.sum())))
+        inverse[self.free] = solve_triangular(self._reduced[1][:-1, :-1], np.eye(inverse.shape[1]))
+        leverages = np.empty(len(self.design))
+        for start in range(0, len(self.design), BLOCK_ROWS):
+            rows = slice(start, start + BLOCK_ROWS)
+            block = np.zeros((len(leverages[rows]), self.design.n_terms))
+            self.design.fill(rows, block)
+            leverages[rows] = np.square(block @ inverse).sum(axis=1) * self.shares[rows]
+        return leverages
+
     def std_errors(self, residual_length: float) -> Floats:
         """For residuals with this root mean square."""
         to_units = self.encoding.to_data_units()[:, self.free]

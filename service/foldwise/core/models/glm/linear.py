@@ -8,6 +8,7 @@ import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.features.encoding import Encoding
+from foldwise.core.labels import Categories
 from foldwise.core.models.glm import robust
 from foldwise.core.models.glm.coefficients import UNFINISHED
 from foldwise.core.models.glm.descent import NEGLIGIBLE_LIKELIHOOD, descend, scatter, warn_of_descent
@@ -19,7 +20,7 @@ from foldwise.core.models.glm.terms_model import TermsModel, encode_and_solve
 from foldwise.core.models.protocol import Coefficient, Explanation, Shape, Size, Spec, State
 from foldwise.core.predictions import Task
 from foldwise.core.resampling.sample import Sample
-from foldwise.core.table import Features
+from foldwise.core.table import Features, count_missing
 from foldwise.errors import InvalidInputError
 
 NO_LIKELIHOOD = "A robust loss is not the likelihood of any one distribution."
@@ -64,6 +65,20 @@ class Linear(TermsModel):
             problem=problems[-1],
             notices=solution.notices,
         )
+
+    @classmethod
+    def can_skip_refits(cls, spec: Spec) -> bool:
+        """A penalty is on columns that each fit standardises anew, so it has no such shortcut."""
+        return bool(spec["solver"] == "closed_form" and not spec["l2"])
+
+    def leave_each_out(self, sample: Sample) -> Floats:
+        assert self.problem is not None
+        assert self.solution is not None
+        numbers = (column for column in sample.table.features.values() if not isinstance(column, Categories))
+        if self.encoding.warn_of_pooling() or any(count_missing(column, sample.rows) for column in numbers):
+            return np.full(len(sample), np.nan)
+        rest = 1 - self.problem.leverages()
+        return sample.numbers - self.problem.residuals(self.solution.coefficients) / np.where(rest > 1e-6, rest, np.nan)
 
     def predict(self, features: Features, rows: Ints) -> Floats:
         return self.encoding.linear_predictor(features, rows, self.coefficients)[:, 0]

@@ -60,8 +60,19 @@ class Logistic(TermsModel):
 
     def parameters(self, sample: Sample, positive: int | None) -> list[Coefficient]:
         if len(self.classes) == 2 and self.classes[0] == positive:
-            return self._estimates([sample.labels[positive]], sign=-1)
+            return self._estimates([sample.labels[self.classes[0]]], sign=-1)
         return self._estimates([sample.labels[code] for code in self.classes[1:]])
+
+    def references(self) -> list[object]:
+        return [*super().references(), int(self.classes[0])]
+
+    def correct_priors(self, odds: Floats) -> None:
+        """In the intercepts where there are any, so that the coefficients still give the probabilities."""
+        if self.encoding.has_intercept:
+            self.coefficients = self.coefficients.copy()
+            self.coefficients[0] += np.log(odds[self.classes[1:]] / odds[self.classes[0]])
+        else:
+            super().correct_priors(odds)
 
     def explain(self, sample: Sample, spec: Spec, positive: int | None, confidence: float) -> Explanation:
         assert self.solution is not None

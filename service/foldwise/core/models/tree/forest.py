@@ -47,6 +47,10 @@ class Forest(Model):
         return {**CRITERION.settle(spec, shape.task), "max_features": asked}
 
     @classmethod
+    def effort(cls, spec: Spec) -> float:
+        return float(spec["trees"])
+
+    @classmethod
     def fit(cls, sample: Sample, spec: Spec) -> Self:
         asked, random = spec["max_features"], sample.seed.stream("forest")
         n_tried = int(asked) if asked >= 1 else max(int(asked * len(sample.table.features) + 1e-9), 1)

@@ -66,8 +66,7 @@ class Grower:
             impurity=grown.impurities,
             value=totals[:, SUMS:] / (totals[:, WEIGHT, None] if sample.table.n_classes else 1),
         )
-        alpha = self._spec["ccp_alpha"]
-        return (nodes.pruned(alpha) if alpha else nodes).level_by_level()
+        return nodes.cut(None, self._spec["ccp_alpha"])
 
     def _run_kernel(self, sample: Sample, n_tried: int, seed: int) -> _Grown:
         n_rows, n_classes, ranks, spec = len(sample), sample.table.n_classes, self._ranks, self._spec

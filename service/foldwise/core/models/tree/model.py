@@ -1,5 +1,6 @@
 """The decision tree as a model."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -41,6 +42,22 @@ class Tree(Model):
     def fit(cls, sample: Sample, spec: Spec) -> Self:
         return cls(Grower(sample, spec).grow(sample), Vocabulary.learn(sample), sample.table.n_classes > 0)
 
+    @classmethod
+    def fit_many(cls, sample: Sample, specs: Sequence[Spec]) -> Iterator[Self]:
+        """Specs that differ only in depth and pruning are all read off the deepest of their trees."""
+
+        def family(spec: Spec) -> tuple[object, ...]:
+            # Under a limit on leaves, the depth also decides which splits get them.
+            depth = spec["max_leaf_nodes"] and spec["max_depth"]
+            return spec["criterion"], spec["min_samples_leaf"], spec["max_leaf_nodes"], depth
+
+        vocabulary, grown = Vocabulary.learn(sample), {}
+        for spec in specs:
+            if (key := family(spec)) not in grown:
+                depth = max(other["max_depth"] or len(sample) for other in specs if family(other) == key)
+                grown[key] = Grower(sample, {**spec, "max_depth": depth, "ccp_alpha": 0}).grow(sample)
+            yield cls(grown[key].cut(spec["max_depth"], spec["ccp_alpha"]), vocabulary, sample.table.n_classes > 0)
+
     def predict(self, features: Features, rows: Ints) -> Floats:
         used = self.nodes.used_features()
         values = self.nodes.predict(self.vocabulary.cells(features, rows, used), used)
@@ -60,7 +77,7 @@ class Tree(Model):
         bits = float(len(nodes))
         for index, (name, levels) in enumerate(self.vocabulary.levels.items()):
             if splits[index]:
-                n_cuts = len(np.unique(sample.table.rank_codes.codes[index, sample.rows])) - 1
+                n_cuts = np.count_nonzero(np.bincount(sample.table.rank_codes.codes[index, sample.rows])) - 1
                 cut_bits = n_cuts if levels is not None else np.log2(n_cuts) + (name in self.vocabulary.incomplete)
                 bits += float(splits[index] * (np.log2(n_features) + cut_bits))
         return Size(nodes.n_parameters, bits, choices=nodes.n_leaves - 1, is_readable=nodes.n_leaves <= READABLE_LEAVES)

@@ -55,7 +55,11 @@ class Nodes:
     def categories_of(self, node: int) -> Ints:
         return self.categories[self.category_starts[node] : self.category_starts[node + 1]]
 
-    def pruned(self, alpha: float) -> "Nodes":
+    def cut(self, max_depth: int | None, alpha: float) -> "Nodes":
+        nodes = self._level_by_level(max_depth)
+        return nodes._pruned(alpha)._level_by_level(None) if alpha else nodes
+
+    def _pruned(self, alpha: float) -> "Nodes":
         """The smallest subtree with the least total leaf impurity + alpha × leaves."""
         left, cost = self.left.tolist(), (self.share * self.impurity + alpha).tolist()
         for node in reversed(range(len(left))):
@@ -67,14 +71,14 @@ class Nodes:
                     cost[node] = below
         return replace(self, left=np.array(left, dtype=np.int64))
 
-    def level_by_level(self) -> "Nodes":
-        """Only the nodes that the root reaches, numbered from the top down."""
+    def _level_by_level(self, max_depth: int | None) -> "Nodes":
+        """Only the nodes that the root reaches within this depth, numbered from the top down."""
         levels = [np.zeros(1, dtype=np.int64)]
-        while len(levels[-1]):
+        while len(levels[-1]) and len(levels) <= (max_depth or len(self)):
             lefts = self.left[levels[-1]]
             levels.append((lefts[lefts != LEAF, None] + np.arange(2)).ravel())
         kept = np.concatenate(levels)
-        splits = self.left[kept] != LEAF
+        splits = (self.left[kept] != LEAF) & (np.arange(len(kept)) < len(kept) - len(levels[-1]))
         starts, positions = gather_ranges(self.category_starts[kept], np.diff(self.category_starts)[kept] * splits)
         return Nodes(
             left=np.where(splits, 2 * np.cumsum(splits) - 1, LEAF),

@@ -1,0 +1,47 @@
+"""Deals rows, or whole groups of them, into parts that each get their share of every stratum."""
+
+import numpy as np
+
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.resampling import kernels
+
+
+def by_first_row(codes: Ints) -> Ints:
+    """Numbered anew in the order of appearance, so that no name moves a fold."""
+    _, first_rows, places = np.unique(codes, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first_rows))[places]
+
+
+def deal_rows(strata: Ints, n_folds: int, random: np.random.Generator | None) -> Ints:
+    order = random.permutation(len(strata)) if random else np.arange(len(strata))
+    dealt, strata = np.arange(len(strata)) % n_folds, strata[order]
+    by_stratum = np.argsort(strata, kind="stable")
+    # Dealing in turn evens out both the folds and each class. Sorting each class's share
+    # then keeps neighbours together, which is the point of not shuffling.
+    assignment = np.empty(len(strata), dtype=np.intp)
+    assignment[order[by_stratum]] = np.sort(strata[by_stratum] * n_folds + dealt) % n_folds
+    return assignment
+
+
+def pick_rows(strata: Ints, n_picked: int, random: np.random.Generator) -> Ints:
+    order = random.permutation(len(strata))
+    order = order[np.argsort(strata[order], kind="stable")]
+    # Evenly spaced picks from a random start give each class its share to within a row.
+    return order[(np.arange(n_picked) * len(strata) + random.integers(len(strata))) // n_picked]
+
+
+def deal_groups(groups: Ints, strata: Ints, shares: Floats, random: np.random.Generator | None) -> Ints:
+    """Each row's part. No part stays empty if there are groups enough."""
+    groups, n_strata = by_first_row(groups), int(strata.max()) + 1
+    cells, counts = np.unique(groups.astype(np.int64) * n_strata + strata, return_counts=True)
+    owners, cell_strata = np.divmod(cells, n_strata)
+    parts = counts / np.bincount(strata)[cell_strata]
+    # Large groups go first, while there is room to make up for them; the noise makes repeats differ.
+    bulk = np.bincount(owners, parts)
+    order = np.argsort(-bulk * (random.lognormal(size=len(bulk)) if random else 1), kind="stable")
+    fold_of = np.empty(len(bulk), dtype=np.int64)
+    kernels.deal_groups(order, np.searchsorted(owners, np.arange(len(bulk) + 1)), cell_strata, parts, shares, fold_of)
+    for empty in np.setdiff1d(np.arange(len(shares)), fold_of):
+        spare = order[np.bincount(fold_of)[fold_of[order]] > 1]
+        fold_of[spare[-1]] = empty
+    return fold_of[groups]

@@ -1,0 +1,125 @@
+"""Refits a model on rows drawn with replacement, to see how much its parameters and scores move."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from foldwise.core.features.screening import screen_features
+from foldwise.core.inference.optimism import without_information
+from foldwise.core.metrics.baseline import baseline_scores
+from foldwise.core.metrics.catalogue import choose_metrics
+from foldwise.core.metrics.scorer import Scorer
+from foldwise.core.resampling.bootstrap import Bootstrap
+from foldwise.errors import InvalidInputError, Notice
+from foldwise.runs.bootstrap_estimates import describe_parameter, describe_scores
+from foldwise.runs.checking import check_problem, tasks_of
+from foldwise.runs.folds import gather_notices
+from foldwise.runs.predictor import predict_finite
+from foldwise.runs.protocol import Batch, Checked, Inputs, Outcome, RunContext, RunKind, Steps, run_one
+from foldwise.runs.replicates import Replicate, open_bootstrap, refit, scores_as_of_all
+from foldwise.runs.specs import training_of
+from foldwise.runs.splitting import read_codes
+from foldwise.runs.validation import chunk_fits
+from foldwise.schemas.bootstraps import BootstrapRequest, BootstrapResult, BootstrapRun
+from foldwise.schemas.datasets import Dataset
+from foldwise.schemas.reports import Estimate
+from foldwise.scoring.notices import ENOUGH_A_CLASS, as_warnings
+from foldwise.wording import count, quote_all
+
+
+def check(request: BootstrapRequest, dataset: Dataset, inputs: Inputs) -> Checked[BootstrapRequest]:
+    design = {} if request.group_by is None else {"group_by": request.group_by}
+    problem = check_problem(request, dataset, inputs, tasks_of(request.model, request.rebalance), design)
+    problem.rebalance(request.rebalance)
+    groups = read_codes(problem.frame, request.group_by, "group_by", problem.sample.rows) if request.group_by else None
+    n_units, unit = Bootstrap(problem.sample, groups).n_units, "group" if design else "row"
+    if n_units < 2:
+        message = f"There is one {unit}, so every replicate would be the same. Add {unit}s."
+        raise InvalidInputError("too_few_rows", message, "group_by" if design else "data")
+    if n_units < ENOUGH_A_CLASS:
+        message = f"With {count(n_units, unit)}, the intervals may hold the truth less often than they claim."
+        problem.notices.append(Notice("small_sample", f"{message} Add {unit}s."))
+    return problem.done(model=problem.model(request.model))
+
+
+def steps(request: BootstrapRequest, context: RunContext) -> Steps[Outcome]:
+    chunks = chunk_fits(request.replicates, training_of([request.model]), context.dataset)
+    results = yield Batch([partial(refit, request, chunk) for chunk in chunks], tasks_after=1)
+    return (yield from run_one(partial(combine, request, [each for chunk in results for each in chunk])))
+
+
+def combine(request: BootstrapRequest, attempts: Sequence[Replicate | str], inputs: Inputs) -> Outcome:
+    problem, bootstrap = open_bootstrap(request, request.group_by, inputs)
+    sample, used = problem.sample, [each for each in attempts if isinstance(each, Replicate)]
+    trained = training_of([request.model], request.rebalance).fit_one(sample)
+    model, features = trained.model, sample.table.features
+    scorer = Scorer(predictions := problem.truth.beside(sample.rows, predict_finite(model, features, sample.rows)))
+    metrics = choose_metrics(request.metrics, predictions)
+    unrelated = without_information(predictions, sample.seed.stream("no information"))
+    no_information = scores_as_of_all(unrelated, predictions, metrics)
+    scores = np.array([each.scores for each in used]).reshape(len(used), 3, len(metrics))
+    comparable = [each.parameters for each in used if each.references == model.references()]
+    parameters = model.parameters(trained.seen, problem.positive)
+    # Fitting each parameter spends a degree of freedom, by which the replicates' spread falls short.
+    freedom = max(bootstrap.n_units - max(len(parameters) - 1, 0), 2)
+    by_term = ([each[p.term, p.label] for each in comparable if (p.term, p.label) in each] for p in parameters)
+    result = BootstrapResult(
+        parameters=[
+            describe_parameter(p, np.array(v), freedom, request) for p, v in zip(parameters, by_term, strict=True)
+        ],
+        metrics={
+            m.name: describe_scores(m, scorer.score(m), no_information[i], scores[:, :, i], m.limits(predictions))
+            for i, m in enumerate(metrics)
+        },
+        baseline=baseline_scores(metrics, predictions, predictions),
+        replicates_used=len(used),
+        replicates_failed=len(attempts) - len(used),
+        replicates_without_test_rows=sum(not each.has_test_rows for each in used),
+    )
+    named = ((f"replicate {n}", 1, each.notices) for n, each in enumerate(attempts, 1) if isinstance(each, Replicate))
+    notices = [
+        *screen_features(sample),
+        *model.notices,
+        *model.warn_of_cells(features, sample.rows),
+        *gather_notices(named, "replicates"),
+        *_warn_of_lost(result, [each for each in attempts if isinstance(each, str)]),
+    ]
+    summary = {
+        name: Estimate(
+            value=own.point632_plus, interval=None, undefined=own.undefined if own.point632_plus is None else None
+        )
+        for name, own in result.metrics.items()
+    }
+    return Outcome(result, summary, as_warnings(notices))
+
+
+def _warn_of_lost(result: BootstrapResult, failures: Sequence[str]) -> Iterator[Notice]:
+    used, untested = result.replicates_used, result.replicates_without_test_rows
+    if failures:
+        message = f"Left out {count(len(failures), 'replicate')} that failed. The first: {failures[0]}"
+        yield Notice("replicates_failed", f"{message} The rest may understate the spread; add rows.")
+    if untested:
+        message = f"Left out of the out-of-bag scores: {count(untested, 'replicate')} that drew every row. Add rows."
+        yield Notice("replicates_without_test_rows", message)
+    if terms := {p.term: None for p in result.parameters if p.estimate is not None and p.replicates_used < used}:
+        message = (
+            f"Some replicates give no value to {quote_all(terms)}; see their `replicates_used`. The rest may "
+            "understate the spread. Merge rare levels, or set a small `l2`."
+        )
+        yield Notice("undefined_parameter", message)
+    if names := [name for name, scores in result.metrics.items() if scores.replicates_used < used - untested]:
+        message = f"The means leave out replicates that have no {', '.join(names)}; see `replicates_used`."
+        yield Notice("undefined_metric", message)
+
+
+KIND = RunKind(
+    name="bootstrap",
+    collection="bootstraps",
+    description="Refits a model on resampled rows, for its parameters' spread and its error on new rows.",
+    request_type=BootstrapRequest,
+    run_type=BootstrapRun,
+    trains=True,
+    check=check,
+    steps=steps,
+)

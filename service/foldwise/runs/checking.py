@@ -1,0 +1,153 @@
+"""Checks a problem and its ways of fitting at submission. No feature is read for that."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from foldwise.core.metrics.catalogue import find_metric
+from foldwise.core.metrics.metric import Metric, UndefinedError
+from foldwise.core.metrics.scorer import Scorer
+from foldwise.core.models.protocol import Shape
+from foldwise.core.models.registry import MODELS
+from foldwise.core.resampling.rebalancing import Rebalancing
+from foldwise.core.resampling.sample import Sample
+from foldwise.core.resampling.splits import Splitter
+from foldwise.errors import InvalidInputError, Notice
+from foldwise.runs.leave_one_out import NO_RANKING
+from foldwise.runs.problem import check_size, choose_features, read_truth, sample_of, shape_of
+from foldwise.runs.protocol import Checked, Inputs
+from foldwise.runs.specs import settle_model
+from foldwise.runs.splitting import MAX_FOLDS, check_split
+from foldwise.runs.task_choice import choose_task
+from foldwise.runs.truth import ClassTruth, Truth, require_columns, truth_columns
+from foldwise.schemas.datasets import Dataset
+from foldwise.schemas.model_specs import ModelSpec
+from foldwise.schemas.runs import Problem
+from foldwise.schemas.splits import Split
+from foldwise.schemas.training import Rebalance
+from foldwise.scoring.rules import tasks_of_metrics
+from foldwise.tables.frame import Frame
+from foldwise.wording import count, quote
+
+Request = TypeVar("Request", bound=Problem)
+
+
+@contextmanager
+def located(prefix: str) -> Iterator[None]:
+    """For checks of a part that sits deeper in this request than it does in others."""
+    try:
+        yield
+    except InvalidInputError as error:
+        raise InvalidInputError(error.code, error.message, prefix + (error.location or "")) from None
+
+
+def tasks_of(model: ModelSpec, rebalance: Rebalance | None = None, prefix: str = "") -> dict[str, str | None]:
+    """The task that each of them implies, by field."""
+    of_model = MODELS[model.kind].task_of(model.model_dump())
+    return {f"{prefix}model": of_model, f"{prefix}rebalance": "classification" if rebalance else None}
+
+
+@dataclass(eq=False)
+class Checking(Generic[Request]):
+    """`request` has the problem's defaults. `frame` has the columns with a role, and `sample` no features."""
+
+    request: Request
+    dataset: Dataset
+    frame: Frame
+    truth: Truth
+    sample: Sample
+    notices: list[Notice] = field(default_factory=list)
+
+    def shape(self, features: Sequence[str] | None = None) -> Shape:
+        return shape_of(self.request, self.dataset, features)
+
+    def model(self, model: ModelSpec, features: Sequence[str] | None = None) -> ModelSpec:
+        return settle_model(model, self.shape(features))
+
+    def rebalance(self, rebalance: Rebalance | None) -> None:
+        if rebalance is None:
+            return
+        Rebalancing(**rebalance.model_dump()).check(self.sample)
+        message = (
+            "Rebalancing changes the classes' shares in training, so the model's probabilities overstate the rare "
+            "classes. Set `rebalance.correct_priors` if they, or decisions by costs, are to be trusted."
+        )
+        self.notices += [] if rebalance.correct_priors else [Notice("probabilities_shifted", message)]
+
+    def split(
+        self, split: Split | None, models: Sequence[ModelSpec] = (), sample: Sample | None = None
+    ) -> tuple[Split, Splitter]:
+        """Leaving one out has no limit on its folds where all of these settled `models` can skip the refits."""
+        is_quick = bool(models) and all(MODELS[m.kind].can_skip_refits(m.model_dump()) for m in models)
+        most = math.inf if is_quick and split and split.kind == "leave_one_out" else MAX_FOLDS
+        split, splitter, notices = check_split(split, self.frame, sample or self.sample, most)
+        check_size(len(self.sample) * splitter.repeats, self.sample.table.n_classes, "split.repeats")
+        self.notices += notices
+        return split, splitter
+
+    def objective(self, name: str, split: Split) -> Metric[Any]:
+        """Refuses a metric by which no candidate could be chosen."""
+        assert self.request.task is not None
+        metric = find_metric(name, self.request.task, "metric")
+        if metric.direction is None:
+            message = f"{name} is neither better when higher nor when lower. Choose a metric with a `direction`."
+            raise InvalidInputError("metric_unavailable", message, "metric")
+        if metric.is_of_positive_class and isinstance(self.truth, ClassTruth):
+            self.truth.classes.require_positive(f"{name} is about that class")
+        try:
+            if split.kind == "leave_one_out" and "scores" in metric.inputs:
+                raise UndefinedError(NO_RANKING)
+            metric.compute(Scorer(self.truth.perfect(self.sample.rows)).summary(metric.summariser))
+        except UndefinedError as reason:
+            raise InvalidInputError("metric_unavailable", f"There is no {name}. {reason}", "metric") from None
+        return metric
+
+    def done(self, **filled: object) -> Checked[Request]:
+        return Checked(self.request.model_copy(update=filled), self.notices)
+
+
+def check_problem(
+    request: Request,
+    dataset: Dataset,
+    inputs: Inputs,
+    implied: Mapping[str, str | None],
+    design: Mapping[str, str] | None = None,
+) -> Checking[Request]:
+    """`implied` is the task that other fields call for, and `design` the columns that the resampling goes by.
+    Both are by field. Without a `design`, the run validates nothing."""
+    columns = truth_columns(request) | dict(design or {})
+    require_columns(columns, dataset)
+    roles = {field: name for field, name in columns.items() if not field.endswith("order_by")}
+    if clash := next((field for field in design or () if roles.get(field) == request.target), None):
+        message = f"Splitting by the target {quote(request.target)} would test only values that training lacks."
+        raise InvalidInputError("invalid_split", f"{message} Name another column.", clash)
+    features = choose_features(request, dataset, roles.values())
+    frame = inputs.frame(dataset.id, columns.values())
+    objective = tasks_of_metrics({"metric": getattr(request, "metric", None)})
+    as_classes = {"categorical": "classification"} if request.target in request.categorical else {}
+    task = choose_task(request, frame[request.target], {**implied, **as_classes, **objective})
+    for index, name in enumerate(request.metrics or ()):
+        find_metric(name, task, f"metrics[{index}]")
+    truth = read_truth(request, task, frame)
+    sample = sample_of({}, truth).at(seed=request.seed)
+    check_size(len(sample), sample.table.n_classes, "target")
+    filled: dict[str, object] = {"task": task, "features": features}
+    if isinstance(truth, ClassTruth):
+        classes = truth.classes
+        filled |= {"labels": list(classes.labels), "positive": classes.positive_label, "threshold": truth.threshold}
+    notices = [*_warn_of_dropped(request, dataset, len(sample)), *(() if design is None else warn_of_copies(dataset))]
+    return Checking(request.model_copy(update=filled), dataset, frame, truth, sample, notices)
+
+
+def warn_of_copies(dataset: Dataset) -> list[Notice]:
+    """A rebalanced copy, and all that is made from it, carries this warning for every run that scores on it."""
+    return [Notice(each.code, each.message) for each in dataset.warnings if each.code == "possible_leakage"]
+
+
+def _warn_of_dropped(request: Problem, dataset: Dataset, n_used: int) -> list[Notice]:
+    n_rows = dataset.n_rows
+    cause = f"{quote(request.target)} is missing" + (" or the weight is zero" if request.weight else "")
+    message = f"Left out {count(n_rows - n_used, 'row')} of {n_rows:,}, where {cause}. Fill them in to use them."
+    return [Notice("rows_dropped", message)] if n_used < n_rows else []

@@ -1,0 +1,56 @@
+"""A request's `model`: settled for its problem, and with some of its fields changed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from foldwise.core.models.protocol import Shape
+from foldwise.core.models.registry import MODELS
+from foldwise.core.models.training import Training
+from foldwise.core.resampling.rebalancing import Rebalancing
+from foldwise.errors import InvalidInputError
+from foldwise.schemas.base import Cell
+from foldwise.schemas.model_specs import Descent, ModelSpec
+from foldwise.schemas.training import Rebalance
+from foldwise.wording import quote, suggest
+
+
+def settle_model(model: ModelSpec, shape: Shape) -> ModelSpec:
+    """With the defaults that depend on the problem."""
+    kind, spec = MODELS[model.kind], model.model_dump()
+    if not shape.levels and model.kind != "baseline":
+        message = "No column is left to predict from. Add one, or use the model `baseline`."
+        raise InvalidInputError("no_features", message, "features")
+    if (task := kind.task_of(spec)) not in (None, shape.task):
+        message = f"This model is for {task}, but the problem is one of {shape.task}. Change one of them."
+        raise InvalidInputError("task_mismatch", message, "model")
+    return model.model_validate(dict(kind.settle(spec, shape)))
+
+
+def training_of(models: list[ModelSpec], rebalance: Rebalance | None = None, **options: Any) -> Training:
+    rebalancing = Rebalancing(**rebalance.model_dump()) if rebalance else None
+    return Training([model.model_dump() for model in models], rebalancing, **options)
+
+
+def require_parameter(model: ModelSpec, name: str, location: str) -> None:
+    fields = [field for field in type(model).model_fields if field not in ("kind", "descent")]
+    known = [*fields, *(f"descent.{field}" for field in Descent.model_fields if hasattr(model, "descent"))]
+    if name not in known:
+        message = f"A model of kind `{model.kind}` has no parameter {quote(name)}. {suggest(name, known)}"
+        raise InvalidInputError("unknown_parameter", message, location)
+
+
+def with_parameters(model: ModelSpec, parameters: Mapping[str, Cell], location: str) -> ModelSpec:
+    """A field of `descent` is named `descent.step`, and so on."""
+    spec = model.model_dump()
+    for name, value in parameters.items():
+        outer, _, inner = name.partition(".")
+        spec[outer] = {**(spec[outer] or {}), inner: value} if inner else value
+    try:
+        return model.model_validate(spec)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = ".".join(map(str, first["loc"]))
+        message = f"The model's {quote(name)} cannot be {quote(first['input'])}. {first['msg']}."
+        raise InvalidInputError("invalid_parameter", message, location) from None
