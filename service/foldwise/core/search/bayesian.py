@@ -20,6 +20,11 @@ from foldwise.core.seeds import random_stream
 # The hyperparameters are fitted to this many trials at most; the process itself sees them all.
 MOST_FITTED = 100
 LEADS = 4
+# A search has stalled when its last PATIENCE trials gained less than PROGRESS, in standard deviations of the targets.
+PATIENCE = 5
+PROGRESS = 0.01
+# Every other trial then looks for a gain of at least this, which polishing the best point cannot give.
+LEAP = 0.3
 
 _blas_lock = threading.Lock()
 _blas = cache(ThreadpoolController)
@@ -70,17 +75,23 @@ def _guide(goal: Goal, trials: Sequence[Trial], count: int) -> list[Trial]:
     unordered = np.array([isinstance(dimension, Choice) for dimension in space.dimensions.values()])
     kernel = fit_kernel(inputs[fitted], targets[fitted], unordered)
     known = Posterior(kernel, inputs, targets, np.full(len(targets), kernel.noise))
+    stalled = _has_stalled(targets)
 
     taken, proposed = {trial.point for trial in trials}, []
     pending = [trial.point for trial in trials if trial.status == "pending"]
     for number in range(len(trials), len(trials) + count):
         posterior = known.believing(space.to_shares(pending))
+        to_beat = posterior.lowest_mean() - (LEAP if stalled and number % 2 else 0)
         random = random_stream(goal.seed, "guided search", replicate=number)
-        point = most_promising(space, posterior, posterior.lowest_mean(), inputs[ranked[:LEADS]], taken, random)
+        point = most_promising(space, posterior, to_beat, inputs[ranked[:LEADS]], taken, random)
         taken.add(point)
         pending.append(point)
         proposed.append(Trial(point, "guided"))
     return proposed
+
+
+def _has_stalled(targets: Floats) -> bool:
+    return len(targets) > PATIENCE and targets[:-PATIENCE].min() - targets.min() < PROGRESS
 
 
 def _as_targets(losses: Floats) -> Floats:

@@ -92,8 +92,11 @@ def fit_kernel(inputs: Floats, targets: Floats, unordered: Flags) -> Kernel:
         return value + distances @ distances / 2, gradient + distances / spreads
 
     bounds = np.log([(prior.low, prior.high) for prior in priors])
-    found = minimize(cost, centers, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxfun": 60, "ftol": 1e-5})
-    *lengths, signal, noise = np.exp(found.x)
+    # Rough scores can be explained by short length scales or by noise, and each is a local optimum.
+    starts = [np.append(centers[:-1], math.log(noise)) for noise in (NOISE.median, 0.2)]
+    options = {"maxfun": 50, "ftol": 1e-5}
+    found = [minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options) for start in starts]
+    *lengths, signal, noise = np.exp(min(found, key=lambda each: each.fun).x)
     return Kernel(unordered, np.array(lengths), signal, noise)
 
 
