@@ -157,7 +157,20 @@ def test_an_idempotency_key_gives_the_first_upload(each_api, send):
     assert send(each_api, CSV, None, key).json()["id"] != first["id"]
 
 
-def test_the_store_holds_exactly_what_is_listed(store_settings):
+def send_too_much(api):
+    """To a service that takes one megabyte and three rows."""
+    start = b'--b\r\nContent-Disposition: form-data; name="file"; filename="x"\r\n\r\n'
+    for path, media_type in [("/v1/datasets", "multipart/form-data; boundary=b"), ("/v1/datasets/raw", "text/csv")]:
+        streamed = api.post(path, content=iter([start, b"1,a\n" * 2**19]), headers={"Content-Type": media_type})
+        assert "FOLDWISE_MAX_UPLOAD_MB" in problem_of(streamed, 413)["detail"]
+        # No byte of the body is sent, so only its stated length can have been refused.
+        with closing(HTTPConnection(api.base_url.host, api.base_url.port, timeout=60)) as connection:
+            connection.request("POST", path, headers={"Content-Type": media_type, "Content-Length": 10**8})
+            assert connection.getresponse().status == 413
+    assert problem_of(send_form(api, CSV + b"4,b\n"), 422)["code"] == "too_many_rows"
+
+
+def test_the_store_holds_exactly_what_is_listed_and_nothing_refused(store_settings):
     def files():
         folder = store_settings["data_dir"]
         return {path.stem for path in folder.rglob("*") if path.parent.name in ("datasets", "scratch")}
@@ -165,10 +178,11 @@ def test_the_store_holds_exactly_what_is_listed(store_settings):
     def listed():
         return [dataset["id"] for page in pages(api, "/v1/datasets", 2) for dataset in page]
 
-    with serving(store_settings, workers=0) as api:
+    with serving(store_settings | {"max_upload_mb": 1, "max_rows": 3}, workers=0) as api:
         first, second, third = (api.upload(CSV)["id"] for _ in range(3))
         for send in (send_form, send_raw):
             problem_of(send(api, b"a,b\n1\n"), 422)
+        send_too_much(api)
         assert listed() == [third, second, first, "adult", "iris"]
         assert files() == set(listed())
 
@@ -212,26 +226,8 @@ def test_a_model_of_adult_data_is_evaluated_on_adult_test(api):
     assert run["result"]["metrics"]["accuracy"]["value"] == pytest.approx(12_435 / 16_281)
 
 
-def test_an_upload_beyond_a_limit_is_refused_and_leaves_nothing(tmp_path):
-    def two_megabytes(start):
-        yield start
-        yield from [b"1,a\n" * 2**16] * 8
-
-    form = b'--b\r\nContent-Disposition: form-data; name="file"; filename="x"\r\n\r\n'
-    limits = {"max_upload_mb": 1, "max_rows": 3, "min_free_mb": shutil.disk_usage(tmp_path).total // 2**20}
-    routes = {"/v1/datasets": "multipart/form-data; boundary=b", "/v1/datasets/raw": "text/csv"}
-    with serving({"data_dir": tmp_path, **limits, "min_free_mb": 1}, workers=0) as api:
-        for path, media_type in routes.items():
-            streamed = api.post(path, content=two_megabytes(form), headers={"Content-Type": media_type})
-            assert "FOLDWISE_MAX_UPLOAD_MB" in problem_of(streamed, 413)["detail"]
-            # No byte of the body is sent, so only its stated length can have been refused.
-            with closing(HTTPConnection(api.base_url.host, api.base_url.port, timeout=60)) as connection:
-                connection.request("POST", path, headers={"Content-Type": media_type, "Content-Length": 10**8})
-                assert connection.getresponse().status == 413
-        assert problem_of(send_form(api, CSV + b"4,b\n"), 422)["code"] == "too_many_rows"
-        assert api.upload(CSV)["n_rows"] == 3
-    with serving({"data_dir": tmp_path, **limits}, workers=0) as api:
+def test_an_upload_that_would_fill_the_disk_is_refused(tmp_path):
+    with serving({"data_dir": tmp_path, "min_free_mb": shutil.disk_usage(tmp_path).total // 2**20}, workers=0) as api:
         for send in (send_form, send_raw):
             assert problem_of(send(api, CSV), 507)["code"] == "insufficient_storage"
-        assert len(api.get("/v1/datasets").json()["items"]) == 3
-    assert not list((tmp_path / "scratch").iterdir())
+        assert [dataset["id"] for dataset in api.get("/v1/datasets").json()["items"]] == ["adult", "iris"]

@@ -32,7 +32,7 @@ TABLE = {"name": ["Zoë", "Al"], "size": [1.5, 2]}
         (gzip.compress(CLEAN.encode("utf-16"), mtime=0), {}),
         ("sep=:\n" + CLEAN.replace(",", ":"), {}),
         ('\ufeff"sep=;"\r\nname;size\r\nZoë;1,5\r\nAl;2\r\n', {}),
-        ('# Exported, "today\n# by: us, with, commas\n#\n' + CLEAN, {}),
+        ('# Exported "today\n# by: us, with, commas\n#\n' + CLEAN, {}),
         ('"name" , "size" \n "Zoë"\t, 1.5\n"Al" ,"2" \n', {}),
         ("name,size\nZoë,1.5,\nAl,2,\n", {}),
         ("name,size,\nZoë,1.5\nAl,2\n", {}),

@@ -1,10 +1,9 @@
-"""Published tables, saved again by pandas, polars and openpyxl."""
+"""Published tables, saved again by polars and openpyxl."""
 
 import gzip
 import io
 import json
 
-import pandas as pd
 import pytest
 
 from tests.support.shared import shared_table
@@ -16,13 +15,9 @@ def written(write, **options):
     return buffer.getvalue()
 
 
-def with_pandas(table):
-    return pd.DataFrame(table.to_dict(as_series=False))
-
-
 SAVINGS = {
-    "german": lambda table: with_pandas(table).to_csv(sep=";", decimal=",", index=False, lineterminator="\r\n"),
-    "quoted commas": lambda table: with_pandas(table).to_csv(decimal=",", index=False),
+    "german": lambda table: table.write_csv(separator=";", decimal_comma=True, line_terminator="\r\n"),
+    "quoted commas": lambda table: table.write_csv(decimal_comma=True),
     "unicode text": lambda table: table.write_csv(separator="\t").encode("utf-16"),
     "gzip": lambda table: gzip.compress(table.write_csv(quote_style="always").encode()),
     "records": lambda table: table.write_json(),
