@@ -15,9 +15,9 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.populations import SCENARIOS, fold_scores
+from benchmarks.populations import SCENARIOS
+from benchmarks.refit_coverage import TABLES, simulate_refits
 from foldwise.core.inference.estimator import estimators_of
-from foldwise.core.inference.folds import FoldMean, compare_folds
 from foldwise.core.metrics.catalogue import CATALOGUE
 from foldwise.core.predictions import ClassPredictions
 from foldwise.scoring.bands import add_bands, band_statistics
@@ -80,16 +80,6 @@ def _check_bands(estimator, truth, found):
     ]
 
 
-def simulate_folds(n_rows, samples):
-    covers, alarms = [], []
-    for seed in range(samples):
-        a, b, truth = fold_scores(np.random.default_rng([seed, n_rows]), n_rows)
-        bounds = FoldMean.of(a).interval(1 / 9, CONFIDENCE)
-        covers.append(bounds.lower <= truth <= bounds.upper)
-        alarms.append(compare_folds(a, b, 1 / 9, CONFIDENCE)[1].p_value < 1 - CONFIDENCE)
-    return np.mean(covers), np.mean(alarms)
-
-
 def print_table(results, what, columns, worst):
     print(f"| population | rows | design | {' | '.join(columns)} |\n{'|---' * (3 + len(columns))}|")
     for scenario, rates in results:
@@ -113,15 +103,17 @@ def main():
     with ProcessPoolExecutor() as pool:
         rates = pool.map(partial(simulate, samples=arguments.samples, names=arguments.metrics), scenarios)
         results = list(zip(scenarios, rates, strict=True))
+        refit = partial(simulate_refits, samples=arguments.samples)
+        refits = {
+            header: pool.map(refit, [s for s in own if arguments.only in str(s)]) for header, own in TABLES.items()
+        }
 
     error = 100 * math.sqrt(0.95 * 0.05 / arguments.samples)
     print(f"Percent, as the mean over metrics (and the worst one). Simulation error of one: {error:.1f}.\n")
     print_table(results, "covers", ["wilson", "delong", "bootstrap", "band", "difference"], min)
     print_table(results, "alarms", ["mcnemar_exact", "delong", "paired_bootstrap"], max)
-    print("| rows | coverage | false alarms |\n|---|---|---|")
-    for n_rows in () if arguments.only else (50, 200, 2000):
-        covers, alarms = simulate_folds(n_rows, arguments.samples)
-        print(f"| {n_rows:,} | {100 * covers:.1f} | {100 * alarms:.1f} |")
+    for header, lines in refits.items():
+        print(header, *lines, "", sep="\n")
     for scenario, rates in results if arguments.by_metric else ():
         short = [(k, r) for k, r in rates.items() if (r < 0.93 if k[0] == "covers" else r > 0.07)]
         if short:

@@ -146,19 +146,3 @@ def _truth(population):
         "brier": oracle.brier_score_loss(y, scores),
         "roc": (fpr, tpr),
     }
-
-
-def fold_scores(random, n_rows):
-    """10-fold squared errors of two straight lines, each on one of two equally useful columns, and the error
-    that such a line is expected to have, which is known exactly for normal data."""
-    x = random.standard_normal((2, n_rows))
-    y = x.sum(axis=0) + random.standard_normal(n_rows)
-    fold = np.arange(n_rows) % 10
-
-    def error(column, test):
-        line = np.polyfit(column[~test], y[~test], 1)
-        return float(np.mean((y[test] - np.polyval(line, column[test])) ** 2))
-
-    n_train = n_rows * 0.9
-    a, b = ([error(column, fold == number) for number in range(10)] for column in x)
-    return a, b, 2 * (n_train + 1) * (n_train - 2) / (n_train * (n_train - 3))

@@ -61,12 +61,11 @@ def combine(request: BootstrapRequest, attempts: Sequence[Replicate | str], inpu
     scores = np.array([each.scores for each in used]).reshape(len(used), 3, len(metrics))
     comparable = [each.parameters for each in used if each.references == model.references()]
     parameters = model.parameters(trained.seen, problem.positive)
-    # Fitting each parameter spends a degree of freedom, by which the replicates' spread falls short.
-    freedom = max(bootstrap.n_units - max(len(parameters) - 1, 0), 2)
     by_term = ([each[p.term, p.label] for each in comparable if (p.term, p.label) in each] for p in parameters)
     result = BootstrapResult(
         parameters=[
-            describe_parameter(p, np.array(v), freedom, request) for p, v in zip(parameters, by_term, strict=True)
+            describe_parameter(p, np.array(v), bootstrap.n_units, len(parameters), request)
+            for p, v in zip(parameters, by_term, strict=True)
         ],
         metrics={
             m.name: describe_scores(m, scorer.score(m), no_information[i], scores[:, :, i], m.limits(predictions))

@@ -18,7 +18,7 @@ from foldwise.scoring.estimates import as_interval
 
 @np.errstate(all="ignore")
 def describe_parameter(
-    parameter: Coefficient, values: Floats, n_units: float, request: BootstrapRequest
+    parameter: Coefficient, values: Floats, n_units: int, n_parameters: int, request: BootstrapRequest
 ) -> BootstrapParameter:
     """`values` are of the replicates that have one."""
     estimate = parameter.estimate
@@ -36,7 +36,9 @@ def describe_parameter(
     described.std, described.bias = (finite_or_none(x * unit) for x in (moves.std(ddof=1), moves.mean()))
     described.quantiles = np.quantile(values, np.linspace(0, 1, 41)).tolist()
     if request.intervals.method != "none":
-        lower, upper = bootstrap_ends(Replicates(values, values), estimate, n_units, request.intervals.confidence)
+        # Each further parameter spends a degree of freedom, by which the replicates' spread falls short.
+        size = max(n_units - (n_parameters - 1), 2)
+        lower, upper = bootstrap_ends(Replicates(values, values), estimate, size, request.intervals.confidence)
         method = "bootstrap" if request.group_by is None else "cluster_bootstrap"
         described.interval = as_interval(Bounds(float(lower), float(upper), method).settled(estimate, UNBOUNDED))
         described.undefined = None if described.interval else "The replicates do not vary enough for an interval."
