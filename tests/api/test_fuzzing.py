@@ -46,13 +46,23 @@ SCHEMA = load_schema()
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
     # No webhook host is allowed, so no generated URL is ever called.
-    with serving_here({"data_dir": tmp_path_factory.mktemp("fuzzed"), "max_run_seconds": 120}, workers=1) as api:
+    with serving_here({"data_dir": tmp_path_factory.mktemp("fuzzed")}, workers=1) as api:
         yield api
 
 
 @pytest.fixture(scope="module")
 def stock(service):
     return fill(service)
+
+
+def check_run(service, run_id):
+    """A generated run may ask for hours of work, so it gets a few seconds and is then cancelled."""
+    response = service.get(f"/v1/runs/{run_id}", headers={"Prefer": "wait=3"})
+    SCHEMA["/v1/runs/{id}"]["GET"].validate_response(response)
+    run = response.json()
+    assert not run["error"] or run["error"]["code"] != "internal_error", run["request"]
+    if not run["finished_at"]:
+        service.post(f"/v1/runs/{run_id}/cancel")
 
 
 @pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.name)
@@ -63,9 +73,7 @@ def test_generated_requests(service, stock, operation):
     def check(case):
         response = case.call_and_validate(base_url=str(service.base_url), checks=CHECKS)
         if response.status_code == 202:
-            error = service.ended(response.json()["id"])["error"]
-            assert not error or error["code"] != "internal_error", error
-            SCHEMA["/v1/runs/{id}"]["GET"].validate_response(service.get(f"/v1/runs/{response.json()['id']}"))
+            check_run(service, response.json()["id"])
 
     @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
     @given(described.as_strategy(GenerationMode.POSITIVE) | described.as_strategy(GenerationMode.NEGATIVE))
@@ -85,4 +93,6 @@ def test_generated_requests(service, stock, operation):
     valid = operation.send(service, stock)
     valid.request.read()
     described.validate_response(valid)
+    if valid.status_code == 202:
+        check_run(service, valid.json()["id"])
     fuzz()

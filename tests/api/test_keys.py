@@ -3,7 +3,6 @@
 import hashlib
 import os
 import subprocess
-from contextlib import closing
 
 import pytest
 from sqlalchemy import select
@@ -11,18 +10,10 @@ from sqlalchemy import select
 from foldwise.errors import FoldwiseError
 from foldwise.services import keys
 from foldwise.services.keyring import Keyring
-from foldwise.settings import Settings
 from foldwise.store.key_tables import api_keys
-from foldwise.store.store import Store
 from tests.support.in_process import serving_here
 from tests.support.keys import with_key
 from tests.support.service import FOLDWISE, problem_of
-
-
-@pytest.fixture
-def store(store_settings):
-    with closing(Store.open(Settings(**store_settings))) as opened:
-        yield opened
 
 
 def refusal(call, *arguments):
@@ -37,7 +28,7 @@ def test_keys_take_effect_on_a_running_service(tmp_path):
         environment["FOLDWISE_DATA_DIR"] = str(tmp_path)
         return subprocess.run([*FOLDWISE, "keys", *arguments], env=environment, capture_output=True, text=True)
 
-    with serving_here({"data_dir": tmp_path}) as api:
+    with serving_here({"data_dir": tmp_path}, built_ins=("iris", "adult")) as api:
         early = "/v1/datasets/" + api.upload(b"x\n1\n")["id"]
 
         made = keys_command("create", "--project", "fraud", "--name", "nightly job")
@@ -69,6 +60,7 @@ def test_keys_take_effect_on_a_running_service(tmp_path):
     assert not any(key.encode() in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
 
 
+@pytest.mark.usefixtures("project")
 def test_no_answer_is_remembered_past_the_command_that_outdates_it(store):
     keyring = Keyring(store)
     assert keyring.look_up(None) is keyring.default_project
@@ -83,6 +75,7 @@ def test_no_answer_is_remembered_past_the_command_that_outdates_it(store):
     assert keyring.last_known(key) is keyring.last_known(None) is None
 
 
+@pytest.mark.usefixtures("project")
 def test_a_valid_key_is_remembered(store, monkeypatch):
     key, keyring = keys.create_key(store, "default"), Keyring(store)
     monkeypatch.setattr("foldwise.services.keyring.TRUST_SECONDS", 3600)
@@ -90,6 +83,7 @@ def test_a_valid_key_is_remembered(store, monkeypatch):
     assert keyring.recall(key[:-1]) is keyring.recall(None) is None
 
 
+@pytest.mark.usefixtures("project")
 def test_revoking_the_last_key_leaves_the_service_closed(store):
     key = keys.create_key(store, "default")
     key_id = keys.revoke_key(store, key)

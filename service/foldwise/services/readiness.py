@@ -30,7 +30,7 @@ def find_obstacle(project: Project) -> str | None:
     try:
         project.store.blobs.get(dataset_key(project.id, "iris"))
     except OSError:
-        return "The blobs cannot be read. Check that FOLDWISE_DATA_DIR is the folder of this database."
+        return "The blobs cannot be read. Check that FOLDWISE_DATA_DIR or FOLDWISE_BLOB_URL is this database's."
     return None if has_worker else "No worker is alive, so runs stay queued. Start one with `foldwise worker`."
 
 
