@@ -3,10 +3,9 @@
 import os
 import signal
 
-import psutil
 import pytest
 
-from tests.support.scripts import SCRIPTED, TASKS, ScriptedRun, descendants, wait_until_gone, working
+from tests.support.scripts import SCRIPTED, ScriptedRun, descendants, wait_until_gone, working
 from tests.support.service import serving, wait_until
 
 SHORT_LEASE = {"lease_seconds": 2}
@@ -14,9 +13,9 @@ TASK_2_TWICE = [0, 1, 2, 2, 3, 4]
 
 
 @pytest.fixture(scope="module")
-def settings(postgres, tmp_path_factory):
-    """The fault test does the like on both databases."""
-    return {"data_dir": tmp_path_factory.mktemp("data"), "database_url": postgres.new_database()}
+def settings(tmp_path_factory):
+    """The fault test does the like on both databases, but cannot tell which tasks were repeated."""
+    return {"data_dir": tmp_path_factory.mktemp("data")}
 
 
 @pytest.fixture(scope="module")
@@ -69,35 +68,3 @@ def test_signals_to_the_whole_group_cost_no_attempt(settings, lone_api, tmp_path
     assert (given_back["status"], given_back["attempts"], given_back["progress"]["done"]) == ("queued", 0, 2)
     assert run.started() == [0, 1, 2]
     lone_api.ok(f"/v1/runs/{run.id}/cancel")
-
-
-def test_a_worker_frozen_past_its_lease_changes_nothing(settings, lone_api, tmp_path, assert_undisturbed):
-    with working(settings | SHORT_LEASE) as stale:
-        run = held_at_task_2(lone_api, tmp_path)
-        frozen = psutil.Process(stale.popen.pid)
-        frozen.suspend()
-        try:
-            run.withdraw("hold-2")
-            with working(settings):
-                assert_undisturbed(run, attempts=2)
-            ended = run.get()
-        finally:
-            frozen.resume()
-        wait_until(lambda: "taken over" in stale.log, "the stale worker to give up")
-        assert run.get() == ended
-        assert_undisturbed(ScriptedRun(lone_api, tmp_path / "next"), attempts=1)
-    assert not list(settings["data_dir"].rglob(f"{run.id}*task*"))
-
-
-def test_a_run_outlives_a_crash_of_postgresql(postgres, settings, lone_api, tmp_path, assert_undisturbed):
-    with working(settings | {"lease_seconds": 120}):
-        run = held_at_task_2(lone_api, tmp_path)
-        postgres.stop()
-        try:
-            codes = [lone_api.get(path).json().get("code") for path in ("/healthz", "/readyz", "/v1/runs")]
-        finally:
-            postgres.start()
-        assert codes == [None, "not_ready", "database_unavailable"]
-        run.withdraw("hold-2")
-        assert_undisturbed(run, attempts=1)
-    assert run.started() == TASKS

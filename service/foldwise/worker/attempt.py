@@ -58,6 +58,7 @@ class Attempt:
         self._events.put(reason)
 
     def run(self) -> None:
+        self._log.info("an attempt began", kind=self.claim.kind, project_id=self.claim.project_id)
         try:
             self._run_to_an_end()
         except LeaseLostError:
