@@ -19,9 +19,7 @@ def failing_alike(*others: type[Exception], may_be_missing: bool = False) -> Ite
     except (OSError, *others) as error:
         if may_be_missing and isinstance(error, FileNotFoundError):
             raise
-        failure = BlobStoreError(str(error).partition("\n")[0])
-        failure.errno = getattr(error, "errno", None)
-        raise failure from None
+        raise BlobStoreError(str(error).partition("\n")[0]) from None
 
 
 def dataset_key(project_id: str, dataset_id: str) -> str:
