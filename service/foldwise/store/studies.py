@@ -64,7 +64,8 @@ def trial_of_resource(connection: Connection, study: Study, resource: str) -> Tr
 def add_trial(
     connection: Connection, project_id: str, study: Study, trial: Trial, point: Point, client_id: str | None
 ) -> None:
-    row = {"project_id": project_id, "study_id": study.id, "point": point, **trial.model_dump(exclude={"std"})}
+    row = trial.model_dump(include={"number", "params", "phase", "status"})
+    row |= {"project_id": project_id, "study_id": study.id, "point": point}
     connection.execute(insert(trials).values(**row, client_id=client_id, handed_out_at=clock(connection)))
     _change(connection, study, n_trials=studies.c.n_trials + 1)
 
