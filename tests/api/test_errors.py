@@ -29,6 +29,7 @@ def test_routing(api, method, path, status, code, says):
 
 def test_a_wrong_method_lists_all_that_are_allowed(api):
     assert api.put("/v1/runs/run_1").headers["Allow"] == "DELETE, GET"
+    assert api.put("/v1/datasets/raw").headers["Allow"] == "POST"
 
 
 @pytest.mark.parametrize("id_", ["nothing", "%00", "%ed%a0%80", "x" * 5000], ids=lambda id_: id_[:9])

@@ -29,6 +29,11 @@ def test_operations(document):
         assert list(operation["responses"]["4XX"]["content"]) == ["application/problem+json"]
 
 
+def test_keys_are_declared_as_bearer_tokens(document):
+    ((name, scheme),) = document["components"]["securitySchemes"].items()
+    assert (scheme["type"], scheme["scheme"], document["security"][0]) == ("http", "bearer", {name: []})
+
+
 def test_schemas(document):
     schemas = document["components"]["schemas"]
     assert all(name.isalnum() for name in schemas)

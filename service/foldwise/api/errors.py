@@ -99,7 +99,7 @@ def _respond(problem: ProblemDetails, headers: Mapping[str, str] | None = None) 
 
 
 def _methods_of(path: str, routes: Mapping[str, Mapping[str, Any]]) -> list[str]:
-    matching = [route for route in routes if compile_path(route)[0].match(path)]
+    matching = [path] if path in routes else [route for route in routes if compile_path(route)[0].match(path)]
     return sorted({method.upper() for route in matching for method in routes[route]})
 
 

@@ -35,7 +35,8 @@ def build_document(app: FastAPI) -> dict[str, Any]:
                 if is_public(path):
                     operation["security"] = []
         document["components"]["securitySchemes"] = {"apiKey": _BEARER}
-        document["security"] = [{"apiKey": []}]
+        # The empty choice is for a service that has no keys yet.
+        document["security"] = [{"apiKey": []}, {}]
         for unused in ("HTTPValidationError", "ValidationError"):
             document["components"]["schemas"].pop(unused, None)
         _mark_doubles(document)
