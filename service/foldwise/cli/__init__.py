@@ -1,15 +1,33 @@
 """The `foldwise` command. Its commands import what they need, so that `--help` is quick."""
 
 import json
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from foldwise import __version__
-from foldwise.cli import keys
+from foldwise.cli import browsing, judging, keys, tables, training
+from foldwise.cli.command import with_groups
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.add_typer(keys.app, name="keys")
+_SERVICE = "Run a service"
+_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Fit models": (training.cv, training.bootstrap, training.tune, training.select, training.diagnose, training.fit),
+    "Judge predictions": (judging.score, judging.compare, judging.gate),
+    "Tables and results": (tables.upload, tables.predict, browsing.runs, browsing.report),
+}
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    epilog="Try `foldwise cv iris --target Species --model tree`, and then `foldwise report`.",
+)
+for _panel, _commands in _PANELS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(with_groups(_command))
+app.add_typer(keys.app, name="keys", rich_help_panel=_SERVICE)
 
 _WORKERS_HELP = "Task processes, which all runs share. By default, one a core."
 
@@ -27,7 +45,7 @@ def main(
     """How good is this model, how sure are we, and is it better than that one?"""
 
 
-@app.command()
+@app.command(rich_help_panel=_SERVICE)
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
@@ -42,7 +60,7 @@ def serve(
     run_service(host, port, workers, allow_unauthenticated)
 
 
-@app.command()
+@app.command(rich_help_panel=_SERVICE)
 def worker(workers: Annotated[int | None, typer.Option(min=1, help=_WORKERS_HELP)] = None) -> None:
     """Migrate the database, then run a worker alone."""
     from foldwise.cli.serving import run_worker
@@ -50,7 +68,7 @@ def worker(workers: Annotated[int | None, typer.Option(min=1, help=_WORKERS_HELP
     run_worker(workers)
 
 
-@app.command()
+@app.command(rich_help_panel=_SERVICE)
 def openapi() -> None:
     """Print the OpenAPI document."""
     from foldwise.api.app import describe_app

@@ -14,6 +14,8 @@ from foldwise.settings import Settings
 from foldwise.store.store import Store
 from foldwise.wording import suggest
 
+_OF_CLIENTS = ("server", "key")
+
 log = structlog.get_logger()
 
 
@@ -21,15 +23,15 @@ log = structlog.get_logger()
 def opened_store() -> Iterator[Store]:
     configure_logs()
     try:
-        with closing(Store.open(_read_settings())) as store:
+        with closing(Store.open(read_settings())) as store:
             yield store
     except (StartupError, FoldwiseError) as error:
         typer.echo(f"foldwise: {error}", err=True)
         raise typer.Exit(1) from None
 
 
-def _read_settings() -> Settings:
-    known = [f"FOLDWISE_{field.upper()}" for field in Settings.model_fields]
+def read_settings() -> Settings:
+    known = [f"FOLDWISE_{field.upper()}" for field in (*Settings.model_fields, *_OF_CLIENTS)]
     for name in os.environ:
         if name.startswith("FOLDWISE_") and name not in known:
             log.warning(f"{name} is not a setting, and is ignored. {suggest(name, known)}")

@@ -23,19 +23,19 @@ def run_service(host: str, port: int, processes: int | None, allow_unauthenticat
     with opened_store() as store:
         if not (is_loopback(host) or any_key_made(store)):
             _check_exposure(host, allow_unauthenticated)
-        with _loading():
+        with loading():
             from foldwise.api.server import Server
 
             server = Server(store, host, port, KeylessRules(allow_unauthenticated, store.settings.allowed_hosts), stop)
-        with nullcontext() if processes == 0 else _worker(store, processes):
+        with nullcontext() if processes == 0 else make_worker(store, processes):
             server.run()
 
 
 def run_worker(processes: int | None) -> None:
     stop = _stop_on_signals()
     with opened_store() as store:
-        with _loading():
-            worker = _worker(store, processes)
+        with loading():
+            worker = make_worker(store, processes)
         with worker:
             log.info("the worker is running")
             stop.wait()
@@ -49,11 +49,14 @@ def _check_exposure(host: str, is_allowed: bool) -> None:
     log.warning(danger)
 
 
-def _worker(store: Store, processes: int | None) -> AbstractContextManager[None]:
+def make_worker(store: Store, processes: int | None) -> AbstractContextManager[None]:
     from foldwise.worker.worker import running_worker
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return running_worker(store, store.settings, processes or cores)
+    return running_worker(store, store.settings, processes or count_cores())
+
+
+def count_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _stop_on_signals() -> threading.Event:
@@ -65,7 +68,7 @@ def _stop_on_signals() -> threading.Event:
 
 
 @contextmanager
-def _loading() -> Iterator[None]:
+def loading() -> Iterator[None]:
     """Modules and schemas stay for good, so the collector need not walk them, either now or during a request."""
     gc.disable()
     try:

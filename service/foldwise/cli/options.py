@@ -1,0 +1,157 @@
+"""Flags that several commands share. Each is named as the field that it sets, which is how errors find it."""
+
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Annotated, Any
+
+import typer
+
+from foldwise.cli.shorthand import Spec, read_columns_by_label, read_spec, read_specs, split_commas, with_fields
+
+Text = str | None
+Texts = list[str] | None
+
+_service = partial(typer.Option, rich_help_panel="Service")
+_reading = partial(typer.Option, rich_help_panel="Reading a file")
+_scoring = partial(typer.Option, rich_help_panel="Classes and scores")
+_run = partial(typer.Option, rich_help_panel="The run")
+_columns = partial(typer.Option, metavar="COLUMNS")
+_column = partial(typer.Option, metavar="COLUMN")
+
+Data = Annotated[
+    str, typer.Argument(metavar="DATA", help="A file, - for standard input, a dataset's id, iris or adult.")
+]
+Model = Annotated[
+    str,
+    typer.Option(
+        metavar="KIND[:FIELDS]",
+        help="baseline, linear, logistic, tree, random_forest or gradient_boosting, as in tree:max_depth=8",
+    ),
+]
+Rebalance = Annotated[Text, typer.Option(metavar="KIND[:FIELDS]", help="undersample, oversample, smote, class_weights")]
+Metric = Annotated[str, typer.Option(metavar="NAME", help="What to judge by, such as accuracy, roc_auc or rmse.")]
+GroupBy = Annotated[Text, _column(help="Rows with the same value in it are not independent, and stay together.")]
+
+
+class Group:
+    """A command's parameter of such a type stands for the flags that are its fields."""
+
+    def fields(self: Any) -> Spec:
+        return given(asdict(self))
+
+
+def given(fields: Spec) -> Spec:
+    return {name: value for name, value in fields.items() if value is not None and value not in ([], {})}
+
+
+@dataclass
+class Service(Group):
+    server: Annotated[
+        Text, _service(envvar="FOLDWISE_SERVER", metavar="URL", help="Without one, an embedded service is used.")
+    ] = None
+    key: Annotated[Text, _service(envvar="FOLDWISE_KEY", help="The API key.")] = None
+    workers: Annotated[
+        int | None, _service(min=1, help="The embedded service's task processes. By default one a core, up to 4.")
+    ] = None
+
+
+@dataclass
+class Output(Service):
+    as_json: Annotated[bool, _service("--json", help="Print the API's own reply.")] = False
+
+
+@dataclass
+class Reading(Group):
+    format: Annotated[Text, _reading(help="csv, tsv, json, jsonl, parquet, arrow or xlsx. By default, detected.")] = (
+        None
+    )
+    encoding: Annotated[Text, _reading(help="Such as cp1251.")] = None
+    delimiter: Annotated[Text, _reading(help="One character, or tab.")] = None
+    decimal: Annotated[Text, _reading(help="The decimal mark: a point or a comma.")] = None
+    header: Annotated[bool | None, _reading(help="Whether the first row names the columns.")] = None
+    skip_rows: Annotated[int | None, _reading(help="Lines to pass over at the top.")] = None
+    sheet: Annotated[Text, _reading(help="A workbook's sheet: its name, or its place from 1.")] = None
+    date_order: Annotated[Text, _reading(help="dmy, mdy or ymd.")] = None
+    missing: Annotated[Texts, _reading(metavar="CELL", help="A cell that means missing. Repeatable.")] = None
+    column_names: Annotated[Texts, _reading(metavar="NAMES", help="One for each column.", callback=split_commas)] = None
+    column_types: Annotated[Texts, _reading(metavar="NAME:TYPE", help="Such as zip:text", callback=split_commas)] = None
+    strip_suffix: Annotated[Texts, _reading(metavar="NAME:SUFFIX", help="Such as price:€. Repeatable.")] = None
+
+
+@dataclass
+class Common(Group):
+    """What every kind of run takes."""
+
+    target: Annotated[str, _column(help="The column that holds the truth.")]
+    task: Annotated[Text, _scoring(help="classification or regression, where the target leaves it open.")] = None
+    positive: Annotated[Text, _scoring(metavar="LABEL", help="The class that is looked for.")] = None
+    labels: Annotated[Texts, _scoring(metavar="LABELS", help="The classes, in order.", callback=split_commas)] = None
+    ordinal: Annotated[bool | None, _scoring("--ordinal", help="The order of --labels is a scale.")] = None
+    threshold: Annotated[float | None, _scoring(help="A row is positive when its score is above it.")] = None
+    max_fpr: Annotated[float | None, _scoring(help="For recall_at_fpr. By default 0.01.")] = None
+    costs: Annotated[
+        Texts, _scoring("--cost", metavar="FIELDS", help="Such as actual=1,predicted=0,cost=5. Repeatable.")
+    ] = None
+    weight: Annotated[Text, _scoring(metavar="COLUMN", help="Relative weights of the rows.")] = None
+    metrics: Annotated[Texts, _scoring(metavar="NAMES", help="Only these metrics.", callback=split_commas)] = None
+    confidence: Annotated[float | None, _scoring(help="Of the intervals. By default 0.95.")] = None
+    intervals: Annotated[Text, _scoring(help="auto, bootstrap or none.")] = None
+    resamples: Annotated[int | None, _scoring(help="For bootstrapped intervals. By default 1,000.")] = None
+    seed: Annotated[int | None, _run(help="By default 0.")] = None
+    name: Annotated[Text, _run(help="Shown in lists and in the report.")] = None
+    tags: Annotated[Texts, _run("--tag", help="To find it by. Repeatable.")] = None
+    timeout_seconds: Annotated[float | None, _run(help="The run fails after this long.")] = None
+
+    def fields(self) -> Spec:
+        fields = super().fields()
+        intervals = {name: fields.pop(name, None) for name in ("confidence", "resamples")} | {"method": self.intervals}
+        return given(fields | {"intervals": given(intervals), "costs": read_specs(self.costs, "--cost", None)})
+
+
+@dataclass
+class Features(Group):
+    features: Annotated[Texts, _columns(help="By default, all with no other role.", callback=split_commas)] = None
+    exclude: Annotated[Texts, _columns(help="Columns that are no features.", callback=split_commas)] = None
+    categorical: Annotated[Texts, _columns(help="Number columns that are only names.", callback=split_commas)] = None
+
+
+@dataclass
+class Splitting(Group):
+    split: Annotated[
+        Text,
+        typer.Option(
+            metavar="KIND[:FIELDS]",
+            help="kfold (the default), holdout, leave_one_out, time_series:order_by=COLUMN or predefined:column=COLUMN",
+        ),
+    ] = None
+    folds: Annotated[int | None, typer.Option(help="By default 10.")] = None
+    repeats: Annotated[int | None, typer.Option(help="By default 1.")] = None
+    group_by: GroupBy = None
+
+    def fields(self) -> Spec:
+        split = {"kind": "kfold"} | (read_spec(self.split, "--split") or {})
+        return {"split": with_fields(split, "--split", folds=self.folds, repeats=self.repeats, group_by=self.group_by)}
+
+
+@dataclass
+class Rows(Group):
+    """How the rows of an evaluation or a comparison hang together."""
+
+    group_by: GroupBy = None
+    slice_by: Annotated[Texts, _columns(help="Also judge each of their values alone.", callback=split_commas)] = None
+    fold: Annotated[Text, _column(help="The fold of each out-of-fold prediction.")] = None
+    repeat: Annotated[Text, _column(help="The repeat of each out-of-fold prediction.")] = None
+    on_missing: Annotated[Text, typer.Option(help="refuse (the default) or drop rows that lack a needed cell.")] = None
+
+
+@dataclass
+class Source(Group):
+    predicted: Annotated[Text, _column(help="Predicted classes or numbers.")] = None
+    scores: Annotated[Text, _column(help="Higher means more likely --positive.")] = None
+    probabilities: Annotated[
+        Texts, typer.Option(metavar="LABEL=COLUMN", help="A class's probability. Repeat it for each class.")
+    ] = None
+    model_id: Annotated[Text, typer.Option(metavar="ID", help="A stored model, in place of columns.")] = None
+
+    def fields(self) -> Spec:
+        return given(super().fields() | {"probabilities": read_columns_by_label(self.probabilities)})

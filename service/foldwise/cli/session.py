@@ -1,0 +1,163 @@
+"""One command's dealings with a service, be it named or embedded."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from foldwise.cli.command import fail
+from foldwise.cli.figures import show_warnings
+from foldwise.cli.flags import Flags, UsageError
+from foldwise.cli.interrupts import interruptible, uninterrupted
+from foldwise.cli.options import Output, Reading, Service
+from foldwise.cli.progress import busy
+from foldwise.cli.terminal import say, show_json
+from foldwise.cli.views import show_run
+from foldwise.client import ApiError, Client, ClientError, RunError
+from foldwise.client.connection import path_of
+from foldwise.client.files import is_file
+from foldwise.schemas.datasets import Dataset
+from foldwise.schemas.problem_details import ProblemDetails
+from foldwise.schemas.runs import RunBase
+from foldwise.wording import count
+
+if TYPE_CHECKING:
+    from foldwise.cli.embedded import Embedded
+
+R = TypeVar("R", bound=RunBase)
+
+
+@dataclass(frozen=True)
+class Session:
+    client: Client
+    flags: Flags
+    as_json: bool
+    embedded: "Embedded | None"
+
+    @property
+    def place(self) -> str:
+        if self.embedded is None:
+            return "the service"
+        settings = self.embedded.settings
+        return "the store of FOLDWISE_DATABASE_URL" if settings.database_url else f"the store in {settings.data_dir}"
+
+    def upload(self, data: str, **options: Any) -> Dataset:
+        with busy("Reading the file"):
+            return self.client.datasets.upload(sys.stdin.buffer if data == "-" else data, **options)
+
+    def dataset(self, data: str, reading: Reading) -> Dataset:
+        """A file is stored once, however many commands name it."""
+        if not _is_upload(data):
+            return self.client.datasets.get(data)
+        dataset = self.upload(data, reuse=True, **reading.fields())
+        if not self.as_json:
+            say(f"Read {count(dataset.n_rows, 'row')} and {count(len(dataset.columns), 'column')} as {dataset.id}.")
+        show_warnings(dataset.warnings, self.flags, err=self.as_json)
+        return dataset
+
+    def carry_out(self, submit: Callable[[], R]) -> R:
+        """An interrupt cancels the run, or the next worker would take it up."""
+        run = None
+        try:
+            with busy("Checking the request"), uninterrupted():
+                run = submit()
+            return self.wait(run)
+        except KeyboardInterrupt:
+            if run is not None:
+                with uninterrupted(), suppress(ClientError):
+                    self.client.runs.cancel(run)
+                    say(f"Cancelled {run.id}.", err=True)
+            raise
+
+    def wait(self, run: R) -> R:
+        with busy("Waiting for a worker") as advance:
+
+            def watch(state: RunBase) -> None:
+                if self.embedded:
+                    # The worker that the store had may have gone since.
+                    self.embedded.worker.ensure()
+                if state.status != "queued":
+                    advance(f"Running the {state.kind.replace('_', '-')}", state.progress.done, state.progress.total)
+
+            return self.client.runs.wait(run, on_progress=watch)
+
+    def show(self, run: RunBase) -> None:
+        if self.as_json:
+            self.show_reply("/v1/runs/{}", run)
+        else:
+            show_run(run, self.flags)
+
+    def show_reply(self, template: str, *resources: Any, params: Any = None) -> None:
+        """As it was sent, with whatever this version's schemas do not know."""
+        show_json(self.client.request("GET", path_of(template, *resources), params=params).json())
+
+
+def check_data(data: str, reading: Reading) -> None:
+    """Before the service is started, which takes seconds."""
+    if not _is_upload(data) and (unused := reading.fields()):
+        flag = "--" + next(iter(unused)).replace("_", "-")
+        raise UsageError(f"{flag} is for reading a file, and {data!r} is none. Leave it out, or give a file's path.")
+    if _is_upload(data):
+        require_file(data)
+
+
+def require_file(data: str) -> None:
+    path = Path(data).expanduser()
+    if data != "-" and not path.exists():
+        near = get_close_matches(path.name, [each.name for each in path.parent.glob("*")], n=1)
+        advice = f"Did you mean {str(path.with_name(near[0]))!r}?" if near else "Check the path."
+        raise UsageError(f"There is no file {data!r}. {advice}")
+    if path.is_dir():
+        raise UsageError(f"{data!r} is a folder. Name one file in it.")
+
+
+@contextmanager
+def open_session(flags: Flags, service: Service, *, will_run: bool = False) -> Iterator[Session]:
+    with interruptible(), ExitStack() as stack:
+        try:
+            client, embedded = _connect(service, will_run, stack)
+        except ClientError as error:
+            fail(f"{error} Check --server and --key, or FOLDWISE_SERVER and FOLDWISE_KEY.")
+        session = Session(client, flags, isinstance(service, Output) and service.as_json, embedded)
+        try:
+            # Again, since polars takes over Ctrl-C when it is imported.
+            with interruptible():
+                yield session
+        except ApiError as error:
+            if session.as_json:
+                show_json(error.problem.model_dump(mode="json"))
+            fail(*_explain(error.problem, session))
+        except RunError as error:
+            if session.as_json:
+                session.show(error.run)
+            reasons = _explain(error.problem, session) if error.problem else ["Run the command again."]
+            fail(f"The run {error.run.id} {'failed' if error.problem else 'was cancelled'}. {' '.join(reasons)}")
+        except ClientError as error:
+            fail(f"{error} Without --server and FOLDWISE_SERVER, the command runs on an embedded service.")
+
+
+def _connect(service: Service, will_run: bool, stack: ExitStack) -> tuple[Client, "Embedded | None"]:
+    if service.server is not None:
+        if not service.server.strip():
+            raise UsageError("--server is empty. Give a URL such as http://localhost:8000, or leave the flag out.")
+        return stack.enter_context(Client(service.server, key=service.key)), None
+    with busy("Starting"):
+        from foldwise.cli.embedded import embedded_service
+
+        embedded = stack.enter_context(embedded_service(service.workers, will_run))
+    return stack.enter_context(Client("http://localhost", key=service.key, transport=embedded.transport)), embedded
+
+
+def _explain(problem: ProblemDetails, session: Session) -> list[str]:
+    if problem.code in ("missing_key", "invalid_key"):
+        fault = f"A key is needed for {session.place}." if problem.code == "missing_key" else problem.detail
+        return [f"{fault} Pass a key from `foldwise keys create --project NAME` as --key, or set FOLDWISE_KEY."]
+    faults = [session.flags.explain(error.location, error.message) for error in problem.errors]
+    return faults or [session.flags.reword(problem.detail)]
+
+
+def _is_upload(data: str) -> bool:
+    return data == "-" or is_file(data)

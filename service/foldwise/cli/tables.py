@@ -1,0 +1,130 @@
+"""The commands that take a table and start no run. They import a session only when run, so that `--help` is quick."""
+
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from foldwise.cli.flags import Flags, UsageError
+from foldwise.cli.options import Data, Output, Reading, Text, Texts, given
+from foldwise.cli.shorthand import split_commas
+from foldwise.cli.terminal import say, show_json, table
+from foldwise.wording import count
+
+if TYPE_CHECKING:
+    from foldwise.schemas.datasets import Dataset
+    from foldwise.schemas.models import Predictions
+
+FIRST_ROWS = 20
+
+
+def upload(
+    flags: Flags,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A table's path, or - for standard input.")],
+    reading: Reading,
+    output: Output,
+    name: Annotated[Text, typer.Option(help="By default, the file's.")] = None,
+    sealed: Annotated[bool, typer.Option("--sealed", help="A test set: evaluated on, never trained on.")] = False,
+) -> None:
+    """Store a table, and show how it was read."""
+    from foldwise.cli.figures import show_warnings
+    from foldwise.cli.session import open_session, require_file
+
+    require_file(file)
+    with open_session(flags, output) as session:
+        dataset = session.upload(file, name=name, sealed=sealed, **reading.fields())
+        if output.as_json:
+            session.show_reply("/v1/datasets/{}", dataset)
+        else:
+            _show_dataset(dataset)
+            show_warnings(dataset.warnings, flags)
+            say(f"The dataset is stored as {dataset.id}")
+
+
+def predict(
+    flags: Flags,
+    data: Data,
+    model_id: Annotated[str, typer.Option(metavar="ID", help="From `foldwise fit` or `foldwise tune`.")],
+    reading: Reading,
+    output: Output,
+    path: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write all rows to this .csv or .parquet.")
+    ] = None,
+    keep: Annotated[
+        Texts, typer.Option(metavar="COLUMNS", help="Columns to put beside the predictions.", callback=split_commas)
+    ] = None,
+    threshold: Annotated[float | None, typer.Option(help="In place of the model's own rule.")] = None,
+) -> None:
+    """Predict with a stored model."""
+    from foldwise.cli.figures import show_warnings
+    from foldwise.cli.session import check_data, open_session
+    from foldwise.client.connection import path_of
+
+    check_data(data, reading)
+    if path:
+        _check_output(path, Path(data), output.as_json)
+    fields = given({"keep": keep, "threshold": threshold})
+    with open_session(flags, output) as session:
+        dataset, models = session.dataset(data, reading), session.client.models
+        if output.as_json:
+            route, body = path_of("/v1/models/{}/predictions", model_id), {"data": {"dataset_id": dataset.id}}
+            show_json(session.client.request("POST", route, json=body | fields).json())
+        elif path:
+            with warnings.catch_warnings(record=True, action="always", category=UserWarning) as issued:
+                models.predict_to_file(model_id, dataset, path, **fields)
+            for warning in issued:
+                say(str(warning.message), label="warning")
+            say(f"Wrote {count(dataset.n_rows, 'prediction')} to {path}")
+        else:
+            predictions = models.predict(model_id, dataset, **fields)
+            _show_predictions(predictions, dataset.n_rows)
+            show_warnings(predictions.warnings, flags)
+
+
+def _check_output(path: Path, source: Path, as_json: bool) -> None:
+    from foldwise.client.files import format_of
+
+    try:
+        format_of(path)
+    except ValueError as error:
+        raise UsageError(f"--output: {error}") from None
+    if as_json:
+        raise UsageError("--json prints the predictions, and --output writes them. Keep one.")
+    if path.exists() and source.exists() and path.samefile(source):
+        raise UsageError("--output would overwrite the data. Name another file.")
+
+
+def _show_dataset(dataset: "Dataset") -> None:
+    read_as = ", ".join(f"{name} {value!r}" for name, value in given(dataset.read_as.model_dump()).items())
+    say(f"Read {count(dataset.n_rows, 'row')} and {count(len(dataset.columns), 'column')}, with {read_as}.")
+    rows = [
+        (each.name, each.type, f"{each.missing:,}", f"{each.distinct:,}", *map(_exact, (each.min, each.max)))
+        for each in dataset.columns
+    ]
+    table(("column", "type", "missing", "distinct", "min", "max"), rows)
+    say()
+
+
+def _exact(value: float | None) -> str | None:
+    return None if value is None else f"{value:.15g}"
+
+
+def _show_predictions(predictions: "Predictions", n_rows: int) -> None:
+    from foldwise.cli.figures import number
+
+    columns: list[tuple[str, list[object]]] = [
+        *((name, [*cells[:FIRST_ROWS]]) for name, cells in (predictions.kept or {}).items()),
+        (
+            "predicted",
+            [*(predictions.labels or ())[:FIRST_ROWS], *map(number, (predictions.values or ())[:FIRST_ROWS])],
+        ),
+        *(
+            (f"probability_{label}", [*map(number, shares[:FIRST_ROWS])])
+            for label, shares in (predictions.probabilities or {}).items()
+        ),
+    ]
+    table([name for name, _ in columns], list(zip(*(cells for _, cells in columns), strict=True)))
+    say()
+    if n_rows > FIRST_ROWS:
+        say(f"These are the first {FIRST_ROWS} of {n_rows:,} rows. For all of them, add --output predictions.csv")
