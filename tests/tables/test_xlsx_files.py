@@ -29,6 +29,12 @@ def test_every_kind_of_cell_is_read_below_a_title_and_beside_a_margin():
     assert (table.read_as.sheet, table.read_as.skip_rows) == ("Data", 3)
 
 
+def test_a_stored_number_is_never_taken_for_thousands():
+    table = read(workbook(Data=[["a", "b", "c"], [1.234, 1.234, "0,5"], ["1,5", "2", "1,5"]]))
+    assert cells(table)["b"] == [1.234, 2]
+    assert "'a' has" in warnings(table)["numbers_read_as_text"]
+
+
 def test_a_stray_word_after_2000_numbers_is_named_by_its_row():
     table = read(workbook(Data=[[], ["a"], *([0.5] for _ in range(2000)), ["oops"]]))
     assert "'oops' in row 2003" in warnings(table)["numbers_read_as_text"]

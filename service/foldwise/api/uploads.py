@@ -16,6 +16,7 @@ from foldwise.errors import TooLargeError
 from foldwise.store.store import Store
 from foldwise.tables.limits import MB, Limits
 
+_BATCH_BYTES = MB
 FILE_BODY = {
     "required": True,
     "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
@@ -39,15 +40,16 @@ class Spool:
         declared = int(request.headers.get("content-length", 0))
         self._check_size(declared - margin)
         self._limits.require_room(self.path.parent, declared)
-        received, pending = 0, bytearray()
+        received = taken = 0
+        pending: list[bytes] = []
         async for chunk in request.stream():
             received += len(chunk)
             self._check_size(received - margin)
-            pending += chunk
+            pending.append(chunk)
             # The stream ends with an empty chunk.
-            if len(pending) >= MB or not chunk:
-                await run_in_threadpool(take, bytes(pending))
-                pending.clear()
+            if received - taken >= _BATCH_BYTES or not chunk:
+                await run_in_threadpool(take, b"".join(pending))
+                taken, pending = received, []
         self._file.flush()
 
     def _check_size(self, size: int) -> None:

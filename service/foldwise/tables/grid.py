@@ -12,7 +12,9 @@ from foldwise.wording import count
 def is_empty_row(cells: pl.DataFrame) -> pl.Series:
     """Of text in which nothing is null."""
     empty = cells.to_series().str.strip_chars() == ""
-    return cells.select(pl.all_horizontal(pl.all().str.strip_chars() == "")).to_series() if empty.any() else empty
+    if len(rows := empty.arg_true()):
+        empty.scatter(rows, cells[rows].select(pl.all_horizontal(pl.all().str.strip_chars() == "")).to_series())
+    return empty
 
 
 def warn_of_empty_rows(lines: pl.Series, last_line: int, unit: str) -> list[Notice]:

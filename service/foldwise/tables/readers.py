@@ -19,7 +19,7 @@ from foldwise.schemas.datasets import ReadOptions
 from foldwise.tables.limits import MB, Limits
 from foldwise.tables.summary import Summary
 
-_WATCH_SECONDS = 0.02
+_WATCH_SECONDS = 0.05
 # A process that has grown beyond this is not kept, since it would not give the memory back.
 _LARGEST_KEPT = 256 * MB
 
@@ -35,6 +35,7 @@ class _Reader:
                 pass_fds=[far_end.fileno()],
                 start_new_session=True,
             )
+        self._handle = psutil.Process(self._process.pid)
         try:
             self._connection.recv()
         except EOFError:
@@ -48,7 +49,7 @@ class _Reader:
     @property
     def memory(self) -> int:
         with suppress(psutil.Error):
-            return psutil.Process(self._process.pid).memory_info().rss
+            return self._handle.memory_info().rss
         return 0
 
     def ask(self, source: Path, target: Path, options: ReadOptions, limits: Limits) -> Summary | Exception:

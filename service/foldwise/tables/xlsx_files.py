@@ -10,6 +10,7 @@ import polars as pl
 
 from foldwise.errors import InvalidInputError, Notice
 from foldwise.schemas.datasets import ReadAs, ReadOptions
+from foldwise.tables.column_doubts import LIKE_NUMBER
 from foldwise.tables.column_types import without_markers
 from foldwise.tables.formats import damaged
 from foldwise.tables.grid import is_empty_row, only_a_header, used_columns, warn_of_empty_rows
@@ -109,4 +110,7 @@ def _raw_column(name: str, cells: pl.Series, is_number: pl.Series, options: Read
         return held(name, cells, "plain")
     if options.decimal == ",":
         cells = cells.str.replace(".", ",", literal=True).zip_with(is_number, cells)
+    elif typed_in.str.contains(LIKE_NUMBER).all():
+        # With a fourth decimal, 1.234 cannot pass for a thousand.
+        cells = cells.str.replace(r"^(-?[0-9]+\.[0-9]{3})$", "${1}0").zip_with(is_number, cells)
     return held(name, cells, "written")
