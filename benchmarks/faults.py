@@ -23,6 +23,7 @@ from tests.support.postgres import Postgres, find_binaries
 from tests.support.receiver import receiving
 from tests.support.service import Api, Process, wait_until
 
+DATABASES = ("sqlite", "postgresql")
 PROBLEM = {
     "data": {"dataset_id": "adult"},
     "target": "income",
@@ -141,11 +142,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--rounds", type=int, default=3, help="how often each fault is done")
+    parser.add_argument("--databases", nargs="+", choices=DATABASES, default=DATABASES)
     arguments, postgres, wrongs = parser.parse_args(), Postgres(find_binaries()), []
     postgres.start()
     try:
-        for name, server in {"SQLite": None, "PostgreSQL": postgres}.items():
-            started = time.monotonic()
+        for name in arguments.databases:
+            started, server = time.monotonic(), postgres if name == "postgresql" else None
             findings = disturb(arguments.runs, arguments.rounds, server, with_dask=True)
             busy = Counter(fault for fault, in_hand in findings.faults if in_hand)
             print(

@@ -1,5 +1,6 @@
-"""The wheel, installed away from the checkout, does the README's job."""
+"""The wheel, installed away from the checkout, serves."""
 
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -13,10 +14,21 @@ def run(*command, cwd):
     return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
 
 
+def docker_context(folder):
+    """What `.dockerignore` lets through, which must be enough to build from."""
+    folder.mkdir()
+    for line in (ROOT / ".dockerignore").read_text().splitlines():
+        if line.startswith("!"):
+            source = ROOT / line[1:]
+            (shutil.copytree if source.is_dir() else shutil.copy)(source, folder / source.name)
+    return folder
+
+
 def test_the_wheel_serves(tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
+    source = docker_context(tmp_path / "source")
     python, uv = tmp_path / "venv/bin/python", (sys.executable, "-m", "uv", "--offline", "--no-cache", "--no-config")
-    run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path, cwd=ROOT)
+    run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path, cwd=source)
     run(sys.executable, "-m", "venv", "--without-pip", "venv", cwd=tmp_path)
     run(*uv, "pip", "install", "--python", python, "--no-deps", *tmp_path.glob("*.whl"), cwd=tmp_path)
     # The dependencies are borrowed. Their own `.pth` files, one of which leads to the checkout, are not read.
@@ -28,7 +40,11 @@ def test_the_wheel_serves(tmp_path, monkeypatch):
     home = tmp_path / "home"
     home.mkdir()
     (home / "numpy.py").write_text("raise SystemExit('a file in the working folder was imported')")
-    with serving({}, command=[python.with_name("foldwise")], cwd=home) as api:
-        request = {"data": {"dataset_id": "adult"}, "target": "income", "model": {"kind": "tree", "max_depth": 8}}
-        assert 0.85 < api.run("cross-validations", **request)["summary"]["accuracy"]["value"] < 0.87
+    # Kernels are cached by their path, so these would all be compiled anew.
+    uncompiled = {"NUMBA_DISABLE_JIT": "1"}
+    with serving({}, workers=1, variables=uncompiled, command=[python.with_name("foldwise")], cwd=home) as api:
+        request = {"data": {"dataset_id": "iris"}, "target": "Species", "model": {"kind": "tree"}}
+        ended = api.run("cross-validations", **request, metrics=["accuracy"], intervals={"method": "none"})
+        assert ended["summary"]["accuracy"]["value"] > 0.9
+        assert api.get("/v1/datasets/adult").is_success
     assert (home / "foldwise-data" / "foldwise.db").exists()

@@ -2,6 +2,7 @@ import os
 import time
 from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
 
 from sqlalchemy import select, update
 
@@ -11,7 +12,7 @@ from foldwise.services.datasets import delete_dataset, list_datasets
 from foldwise.services.housekeeping import tidy
 from foldwise.services.models import delete_model, list_models
 from foldwise.services.runs import delete_run, get_run, list_runs
-from foldwise.store import idempotency, queue, tables
+from foldwise.store import files, idempotency, queue, tables
 from foldwise.store.store import now
 from foldwise.worker.journal import LARGEST_IN_ROW, Journal
 from tests.support.queueing import attempt_next, claim, enqueue
@@ -26,7 +27,7 @@ def fitted(project):
 
 
 def files_of(store):
-    return {path for path in (*store.blobs.folder.rglob("*"), *store.scratch.iterdir()) if path.is_file()}
+    return {*filter(Path.is_file, store.blobs.folder.rglob("*")), *store.scratch.iterdir()}
 
 
 def age(store, column, days, *conditions):
@@ -55,7 +56,8 @@ def test_only_old_files_that_nothing_needs_are_swept(store, project):
     needed = files_of(store)
     for name in ("datasets/ds_0.parquet", "models/mdl_0.npz.1f.part", f"runs/{held.run_id}.0.task0"):
         store.blobs.put(f"{project.id}/{name}", b"left by a crash")
-    (store.scratch / "stale").touch()
+    for name in ("stale", "stale folder/upload"):
+        files.write_whole(store.scratch / name, [b"left by a crash"])
     for path in files_of(store):
         os.utime(path, (time.time() - 25 * 3600,) * 2)
     young = {store.scratch / "upload", store.blobs.folder / project.id / "datasets/ds_not_committed_yet.parquet"}

@@ -76,6 +76,24 @@ def test_a_model_and_its_evaluation_are_the_same_to_the_bit(api, service):
     assert fit_and_evaluate(service) == fit_and_evaluate(api)
 
 
+def test_tunings_and_bootstraps_are_the_same_to_the_bit(api, service):
+    def results(on):
+        iris = {"data": {"dataset_id": "iris"}, "target": "Species", "metrics": ["log_loss"]}
+        tuning = on.run(
+            "tunings",
+            **iris,
+            model={"kind": "gradient_boosting", "trees": 5},
+            space={"learning_rate": {"kind": "float", "low": 0.05, "high": 0.9}},
+            search={"kind": "random", "trials": 4},
+            metric="log_loss",
+            split={"kind": "kfold", "folds": 3},
+        )
+        bootstrap = on.run("bootstraps", **iris, model={"kind": "logistic", "l2": 0.1}, replicates=100)
+        return tuning["result"]["trials"], tuning["result"]["honest"], bootstrap["result"]
+
+    assert results(service) == results(api)
+
+
 def test_a_killed_process_is_replaced(service, tmp_path, assert_undisturbed):
     run = ScriptedRun(service, tmp_path, "hold-3")
     run.process_of(3).kill()

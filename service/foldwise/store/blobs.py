@@ -16,8 +16,8 @@ class BlobStoreError(OSError):
 def failing_alike(*others: type[Exception], may_be_missing: bool = False) -> Iterator[None]:
     try:
         yield
-    except (OSError, *others) as error:
-        if may_be_missing and isinstance(error, FileNotFoundError):
+    except Exception as error:
+        if not isinstance(error, (OSError, *others)) or (may_be_missing and isinstance(error, FileNotFoundError)):
             raise
         raise BlobStoreError(str(error).partition("\n")[0]) from None
 

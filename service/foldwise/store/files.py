@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -43,3 +44,11 @@ def remove(paths: Iterable[Path]) -> None:
     for path in paths:
         with suppress(OSError):
             path.unlink()
+
+
+def remove_older(folder: Path, moment: float) -> None:
+    """The folder's own entries, each with all that it holds."""
+    for path in folder.glob("*"):
+        with suppress(OSError):
+            if path.lstat().st_mtime < moment:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()

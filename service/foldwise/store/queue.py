@@ -11,6 +11,8 @@ from foldwise.store.database import clock
 from foldwise.store.store import now
 from foldwise.store.tables import UtcTime, runs
 
+_CLAIMED = ("id", "project_id", "kind", "fence", "losses", "request", "provenance", "warnings", "seconds_spent")
+
 
 class LeaseLostError(Exception):
     """The run was cancelled, or another worker has taken it over."""
@@ -69,8 +71,7 @@ def claim(connection: Connection, wanted: Wanted, lease_seconds: float) -> Claim
             lease_until=clock(connection) + lease_seconds,
             started_at=func.coalesce(runs.c.started_at, literal(now(), UtcTime)),
         )
-        .returning(*runs.c["id", "project_id", "kind", "fence", "losses", "request", "provenance", "warnings"])
-        .returning(runs.c.seconds_spent)
+        .returning(*runs.c[_CLAIMED])
     )
     row = connection.execute(taking).first()
     return None if row is None else Claim(*row)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
@@ -18,6 +18,9 @@ from foldwise.settings import Settings
 from foldwise.store import files
 from foldwise.store.blob_cache import BlobCache
 from foldwise.store.blobs import failing_alike
+
+if TYPE_CHECKING:
+    from obstore.store import S3Credential
 
 # Another process of this machine is fetching the same blob, and may be frozen.
 WAIT_FOR_OTHER_SECONDS = 60
@@ -87,6 +90,9 @@ class S3Blobs:
 
 @cache
 def _client(blobs: S3Blobs) -> S3Store:
+    def credentials() -> "S3Credential":
+        return {"access_key_id": blobs.access_key_id, "secret_access_key": blobs.secret_access_key, "expires_at": None}
+
     return S3Store(
         blobs.bucket,
         prefix=blobs.prefix or None,
@@ -95,11 +101,7 @@ def _client(blobs: S3Blobs) -> S3Store:
         aws_endpoint_url_s3=blobs.endpoint,
         region=blobs.region,
         # With a provider it tries no other source of credentials, such as the cloud's metadata address.
-        credential_provider=lambda: {
-            "access_key_id": blobs.access_key_id,
-            "secret_access_key": blobs.secret_access_key,
-            "expires_at": None,
-        },
+        credential_provider=credentials,
         client_options={
             "allow_http": blobs.endpoint.startswith("http://"),
             # A large table may take long, so it is silence that ends a request.

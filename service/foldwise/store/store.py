@@ -63,8 +63,7 @@ class Store:
         return store
 
     def sweep_local_files(self) -> None:
-        moment = time.time() - ABANDONED_SECONDS
-        files.remove(path for path, status in files.files_in(self.scratch) if status.st_mtime < moment)
+        files.remove_older(self.scratch, time.time() - ABANDONED_SECONDS)
         _cache(self.settings).trim()
 
     def close(self) -> None:
