@@ -12,6 +12,7 @@ import numpy as np
 import optuna
 
 from benchmarks.search_tasks import TASKS
+from foldwise.core.arrays import ratio
 from tests.support.searching import plan_of, run_search
 
 TIMED = 10
@@ -44,7 +45,7 @@ def compare(name, seeds, trials):
     losses = np.array([[search(task, seed, trials) for seed in seeds] for search in (ours, optunas, at_random)])
     regrets = losses - (losses.min() if task.optimum is None else task.optimum)
     medians, worst = np.median(regrets, axis=1), regrets.max(axis=1)
-    cells = [*medians, medians[0] / medians[1], *worst[:2]]
+    cells = [*medians, ratio(medians[0], medians[1]), *worst[:2]]
     wins = np.sum(losses[0] < losses[1])
     print(f"| {name} | {' | '.join(f'{cell:.2g}' for cell in cells)} | {wins} of {len(seeds)} |", flush=True)
 
