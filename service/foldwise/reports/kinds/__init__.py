@@ -1,0 +1,1 @@
+"""What each kind of run found, and what a study has."""

@@ -1,0 +1,102 @@
+"""The contract's names, in plain words."""
+
+import json
+from collections.abc import Mapping
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from foldwise.reports.document import Badge, Tone
+from foldwise.reports.numbers import exact, percent
+from foldwise.reports.text import quoted
+from foldwise.schemas.base import Cell
+from foldwise.schemas.model_specs import ModelSpec
+from foldwise.schemas.splits import Split
+from foldwise.wording import count
+
+MODELS = {
+    "tree": "decision tree",
+    "random_forest": "random forest",
+    "gradient_boosting": "gradient boosting model",
+    "linear": "linear regression",
+    "logistic": "logistic regression",
+    "baseline": "constant model",
+}
+_METRIC_WORDS = {
+    **{word: word.upper() for word in ("roc", "auc", "mcc", "f1", "ks", "fpr", "mae", "mse", "rmse", "mape", "wape")},
+    "r2": "R²",
+    "brier": "Brier score",
+    "ovr": "one-vs-rest",
+}
+_TONES: dict[str, Tone] = {
+    **dict.fromkeys(("pass", "better", "equivalent", "non_inferior", "balanced", "succeeded", "finished"), "good"),
+    **dict.fromkeys(("fail", "worse", "failed"), "bad"),
+    **dict.fromkeys(("inconclusive", "underfit", "overfit"), "unsure"),
+}
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def metric_name(name: str) -> str:
+    return " ".join(_METRIC_WORDS.get(word, word) for word in name.split("_"))
+
+
+def metric_title(name: str) -> str:
+    return capital(metric_name(name))
+
+
+def kind_title(kind: str) -> str:
+    return capital(kind.replace("_", "-"))
+
+
+def run_title(kind: str, name: str | None, target: str) -> str:
+    return name or f"{kind_title(kind)} of {quoted(target)}"
+
+
+def badge(state: str) -> Badge:
+    return Badge(capital(state.replace("_", "-")), _TONES.get(state, "plain"))
+
+
+def time_text(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M} UTC"
+
+
+def interval_title(confidence: float) -> str:
+    return f"{exact(100 * confidence)}% interval"
+
+
+def value_text(value: Cell) -> str:
+    """As in JSON, since `1`, `true` and `"1"` are different parameters."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def params_text(params: Mapping[str, Cell]) -> str:
+    return ", ".join(f"{name} = {value_text(value)}" for name, value in params.items())
+
+
+def options_text(name: str, options: BaseModel) -> str:
+    changed = options.model_dump(exclude_defaults=True, exclude={"kind"})
+    return f"{name} ({params_text(changed)})" if changed else name
+
+
+def model_text(spec: ModelSpec) -> str:
+    return options_text(capital(MODELS[spec.kind]), spec)
+
+
+def split_text(split: Split | None) -> str:
+    assert split is not None, "A stored request has its defaults filled in."
+    match split.kind:
+        case "leave_one_out":
+            return "leave-one-out cross-validation"
+        case "predefined":
+            return f"the folds of column {quoted(split.column)}"
+        case "time_series":
+            return f"{count(split.folds, 'fold')} in the order of {quoted(split.order_by)}"
+        case "holdout":
+            text = f"a holdout of {percent(split.test_fraction)} of the rows"
+        case "kfold":
+            text = f"{split.folds:,}-fold cross-validation"
+    text += f", repeated {split.repeats:,} times" if split.repeats > 1 else ""
+    return text + (f", grouped by {quoted(split.group_by)}" if split.group_by else "")

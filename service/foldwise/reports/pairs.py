@@ -1,0 +1,73 @@
+"""Candidates, side by side and in pairs."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from foldwise.core.metrics.catalogue import CATALOGUE
+from foldwise.reports.document import Cell, Plot, Table
+from foldwise.reports.names import badge, metric_name, metric_title
+from foldwise.reports.numbers import estimate_beside, exact, p_value
+from foldwise.reports.plots import rows
+from foldwise.reports.plots.chart import BLUE, GREEN, MUTED, ORANGE
+from foldwise.reports.scores import axis_title, direction_text, estimate_cell
+from foldwise.reports.text import quoted, shorten_all
+from foldwise.schemas.pairs import Pair
+from foldwise.schemas.reports import Estimate
+
+COLOURS = {"good": GREEN, "bad": ORANGE, "unsure": MUTED, "plain": BLUE}
+_RELATIONS = {
+    "better": "is better than",
+    "equivalent": "is equivalent to",
+    "non_inferior": "is no worse, within the margin, than",
+    "worse": "is worse than",
+    "inconclusive": "cannot be told apart from",
+}
+
+
+def pair_sentence(pair: Pair, margin: float, interval: str) -> str:
+    if pair.difference.value is None:
+        subject = f"{quoted(pair.a)} cannot be compared with {quoted(pair.b)} in {metric_name(pair.metric)}"
+        return f"{subject}. {pair.difference.undefined or ''}".strip()
+    value, ends = estimate_beside(pair.difference, apart_from=(margin, -margin))
+    details = [f"{interval} {ends}" if pair.difference.interval else "no interval"]
+    details += [f"margin {exact(margin)}"] * bool(margin)
+    details += [direction_text(pair.metric)] * (CATALOGUE[pair.metric].direction == "minimize")
+    return (
+        f"{quoted(pair.a)} {_RELATIONS[pair.verdict]} {quoted(pair.b)} in {metric_name(pair.metric)}: "
+        f"the difference is {value} ({'; '.join(details)})."
+    )
+
+
+def pair_cells(pair: Pair, margin: float) -> list[Cell]:
+    return [badge(pair.verdict), estimate_cell(pair.difference, margin, -margin), p_value(pair.p_adjusted)]
+
+
+def pairs_table(pairs: Sequence[Pair], margins: Mapping[str, float], interval: str) -> Table:
+    found = [[p.a, p.b, metric_title(p.metric), *pair_cells(p, margins[p.metric])] for p in pairs]
+    note = f"Under each difference is its {interval}, which the verdict goes by. p-values are adjusted by Holm's method."
+    header = ["A", "B", "Metric", "A is", "A - B", "p-value"]
+    return Table("Each pair", header, found, note, n_names=4, is_folded=len(found) > 15)
+
+
+def pair_row(pair: Pair, name: str | None = None) -> rows.Row:
+    name = name or " - ".join(shorten_all([pair.a, pair.b], 14))
+    return rows.Row(name, pair.difference, COLOURS[badge(pair.verdict).tone])
+
+
+def differences_plot(name: str, shown: Sequence[rows.Row], metric: str, margin: float, interval: str) -> Plot:
+    side = "right" if CATALOGUE[metric].direction == "maximize" else "left"
+    caption = f"With the {interval}. To the {side} of zero, the first of the two is better.{cut_note(shown)}"
+    marks = {"No difference": [0.0]} | ({"Margin": [-margin, margin]} if margin else {})
+    draw = partial(rows.intervals, shown, f"Difference in {metric_name(metric)}", marks)
+    return Plot(name, f"Differences in {metric_name(metric)}", caption, draw)
+
+
+def candidates_plot(scores: Mapping[str, Estimate], metric: str, baseline: float | None, interval: str) -> Plot:
+    shown = [rows.Row(name, estimate) for name, estimate in scores.items()]
+    caption = f"With the {interval}. Two that overlap may still differ: the differences are tested on the same rows."
+    draw = partial(rows.intervals, shown, axis_title(metric), {"Baseline": [baseline]})
+    return Plot("candidates", f"{metric_title(metric)} of each candidate", caption, draw)
+
+
+def cut_note(shown: Sequence[rows.Row]) -> str:
+    return f" The first {rows.MOST_ROWS} of {len(shown):,} are shown." if len(shown) > rows.MOST_ROWS else ""

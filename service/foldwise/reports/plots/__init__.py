@@ -1,0 +1,1 @@
+"""Pictures of arrays. matplotlib is imported only when the first is drawn."""

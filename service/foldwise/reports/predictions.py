@@ -1,0 +1,103 @@
+"""The sections on a set of predictions: its classes and its curves."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import numpy as np
+
+from foldwise.reports.document import Plot, Section, Table
+from foldwise.reports.names import metric_title
+from foldwise.reports.numbers import exact, number, percent
+from foldwise.reports.plots import confusion, curves
+from foldwise.reports.plots.chart import COLOURS
+from foldwise.reports.scores import estimate_cell
+from foldwise.reports.text import quoted
+from foldwise.schemas.reports import ConfusionMatrix, Report
+
+_OF_A_CLASS = ("precision", "recall", "f1")
+_MOST_MISTAKES = 10
+
+
+def prediction_sections(report: Report, interval: str, note: str = "") -> list[Section]:
+    plots = [*_class_plots(report, interval), *_number_plots(report)]
+    tables = [*_class_table(report, interval), *_mistakes_table(report.confusion_matrix)]
+    return [Section("Predictions", f"{note} {_rule(report)}".strip(), tables, plots)]
+
+
+def ranking_plots(reports: Mapping[str, Report], interval: str) -> Iterator[Plot]:
+    first = next(iter(reports.values()))
+    of_class = f"For the class {quoted(first.positive)}. " if first.positive else ""
+    rocs = {name: report.curves.roc for name, report in reports.items() if report.curves.roc}
+    of_class += f"Of the first {len(COLOURS)} candidates. " if len(rocs) > len(COLOURS) else ""
+    if rocs:
+        caption = f"{of_class}Each point is a threshold; nearer the top left is better."
+        yield Plot("roc", "ROC curve", caption, partial(curves.roc, rocs, interval))
+    if found := {name: own for name, report in reports.items() if (own := report.curves.precision_recall)}:
+        caption = f"{of_class}How many alarms are right, as more of the class is found."
+        draw = partial(curves.precision_recall, found, _prevalence(first))
+        yield Plot("precision_recall", "Precision and recall", caption, draw)
+
+
+def _prevalence(report: Report) -> float | None:
+    """With every row called positive, as at the curve's end, precision is the positive class's share."""
+    supports = {own.label: own.support for own in report.classes or ()}
+    if report.positive in supports and sum(supports.values()):
+        return supports[report.positive] / sum(supports.values())
+    return report.baseline.get("average_precision")
+
+
+def _rule(report: Report) -> str:
+    if report.positive is None:
+        return ""
+    rule = "" if report.threshold is None else f", predicted where its score is above {exact(report.threshold)}"
+    return f"The positive class is {quoted(report.positive)}{rule}."
+
+
+def _class_plots(report: Report, interval: str) -> Iterator[Plot]:
+    if (matrix := report.confusion_matrix) and matrix.labels:
+        caption = "The diagonal is right. The darker a cell, the larger its share of the actual class."
+        if len(matrix.labels) > confusion.MOST_CLASSES:
+            caption += f" Only the {confusion.MOST_CLASSES} most confused of {len(matrix.labels):,} classes are shown."
+        yield Plot("confusion_matrix", "Confusion matrix", caption, partial(confusion.confusion_matrix, matrix))
+    yield from ranking_plots({"Model": report}, interval)
+    if report.curves.calibration:
+        subject = quoted(report.positive) if report.positive and len(report.labels or ()) == 2 else None
+        caption = f"For {f'the class {subject}' if subject else 'the likeliest class of each row'}. "
+        caption += "On the diagonal, probabilities can be taken at their word."
+        yield Plot("calibration", "Calibration", caption, partial(curves.calibration, report.curves.calibration, interval))
+    if report.curves.gain:
+        caption = "How much of the positive class is found by looking only at the highest scores."
+        yield Plot("gain", "Gain", caption, partial(curves.gain, report.curves.gain))
+
+
+def _number_plots(report: Report) -> Iterator[Plot]:
+    if not (curve := report.curves.residuals):
+        return
+    shown = len(curve.predicted)
+    sample = f" {shown:,} of {report.n_rows:,} rows, with the most extreme." if shown < report.n_rows else ""
+    caption = f"Perfect predictions would lie on the line.{sample}"
+    yield Plot("actual_by_predicted", "Actual and predicted", caption, partial(curves.actual_by_predicted, curve))
+    caption = f"A bend or a funnel shows something that the model misses.{sample}"
+    yield Plot("residuals", "Residuals", caption, partial(curves.residuals, curve))
+
+
+def _class_table(report: Report, interval: str) -> Iterator[Table]:
+    if classes := report.classes:
+        names = [name for name in _OF_A_CLASS if name in classes[0].metrics]
+        rows = [[own.label, number(own.support), *(estimate_cell(own.metrics[n]) for n in names)] for own in classes]
+        note = f"Under each value is its {interval}, where it has one. Rows count by their weights."
+        yield Table("By class", ["Class", "Rows", *map(metric_title, names)], rows, note, is_folded=len(rows) > 12)
+
+
+def _mistakes_table(matrix: ConfusionMatrix | None) -> Iterator[Table]:
+    if matrix is None or len(matrix.labels) <= confusion.MOST_CLASSES:
+        return
+    counts = np.array(matrix.counts)
+    mistakes = counts * (1 - np.eye(len(counts)))
+    cells = zip(*np.divmod(np.argsort(-mistakes, axis=None, kind="stable")[:_MOST_MISTAKES], len(counts)), strict=True)
+    rows = [
+        [matrix.labels[a], matrix.labels[p], number(counts[a, p]), percent(counts[a, p] / counts[a].sum())]
+        for a, p in cells
+        if mistakes[a, p]
+    ]
+    yield Table("The commonest mistakes", ["Actual", "Predicted", "Rows", "Of the actual class"], rows, n_names=2)

@@ -1,0 +1,49 @@
+"""HTML from templates, which escape everything that they are given."""
+
+import re
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from foldwise.reports import names, numbers
+from foldwise.reports.document import Document, Plot
+from foldwise.reports.plots.svg import Svg, to_svg
+from foldwise.reports.text import legible
+from foldwise.wording import count
+
+# Nothing may be fetched or run. Styles are inline, since a report is one file.
+POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'"
+
+
+def draw(plot: Plot) -> Svg:
+    return to_svg(plot.name, plot.title, plot.draw)
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def render_report(document: Document) -> str:
+    return render("report.html", document=document, policy=POLICY)
+
+
+def _prose(text: str) -> Markup:
+    """Messages put names of fields and commands in backticks."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(legible(text)))))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("foldwise.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {"text": legible, "prose": _prose, "counted": count}
+    environment.globals |= {"draw": draw, "names": names, "numbers": numbers}
+    return environment

@@ -1,0 +1,112 @@
+"""How reports speak of scores: in a sentence, as tiles and as a table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from foldwise.core.metrics.catalogue import CATALOGUE
+from foldwise.reports.document import Cell, Noted, Table, Tile
+from foldwise.reports.names import interval_title, metric_name, metric_title
+from foldwise.reports.numbers import NO_VALUE, estimate_beside
+from foldwise.schemas.reports import Estimate
+from foldwise.schemas.runs import RunRequest
+
+BASELINE_NOTE = "The baseline is what the best constant prediction scores."
+# What most readers ask first.
+_LEADING = (
+    *("mean_cost", "accuracy", "roc_auc", "f1", "balanced_accuracy", "kappa", "average_precision", "log_loss"),
+    *("rmse", "r2", "mae", "mape"),
+)
+_N_TILES = 4
+
+
+def leading_metrics(metrics: Mapping[str, Estimate], asked: Sequence[str]) -> list[str]:
+    """Those that the request is about, then the best known, with undefined ones last."""
+    names = [name for name in dict.fromkeys((*asked, *_LEADING, *metrics)) if name in metrics]
+    return sorted(names, key=lambda name: metrics[name].value is None)[:_N_TILES]
+
+
+def direction_text(name: str) -> str:
+    return {"maximize": "higher is better", "minimize": "lower is better", None: ""}[CATALOGUE[name].direction]
+
+
+def axis_title(name: str) -> str:
+    return f"{metric_title(name)} ({direction_text(name)})".removesuffix(" ()")
+
+
+def metric_cell(name: str) -> Cell:
+    return Noted(metric_title(name), "lower is better" if CATALOGUE[name].direction == "minimize" else "")
+
+
+def estimate_cell(estimate: Estimate | None, *apart_from: float | None) -> Cell:
+    if estimate is None:
+        return NO_VALUE
+    value, interval = estimate_beside(estimate, apart_from=apart_from)
+    return Noted(value, interval if estimate.interval else "")
+
+
+@dataclass(frozen=True)
+class Scores:
+    request: RunRequest
+    metrics: Mapping[str, Estimate]
+    baseline: Mapping[str, float | None]
+    asked: Sequence[str] = ()
+    # What the scores are held to. None may be rounded onto one.
+    bounds: Sequence[float | None] = ()
+
+    @property
+    def leading(self) -> list[str]:
+        return leading_metrics(self.metrics, [*self.asked, *(self.request.metrics or ())])
+
+    @property
+    def interval(self) -> str:
+        return interval_title(self.request.intervals.confidence)
+
+    def clause(self, name: str | None = None) -> str:
+        """Such as `accuracy is 0.86 (95% interval 0.85 to 0.87), against 0.76 for the best constant prediction`."""
+        name = name or self.leading[0]
+        estimate, baseline = self.metrics[name], self.baseline.get(name)
+        if estimate.value is None:
+            return f"{metric_name(name)} is undefined"
+        value, interval, constant = estimate_beside(estimate, baseline, apart_from=self.bounds)
+        text = f"{metric_name(name)} is {value}" + (f" ({self.interval} {interval})" if estimate.interval else "")
+        return text if baseline is None else f"{text}, against {constant} for the best constant prediction"
+
+    def remarks(self) -> list[str]:
+        """How the leading score stands to its baseline."""
+        name = self.leading[0]
+        estimate, baseline, direction = self.metrics[name], self.baseline.get(name), CATALOGUE[name].direction
+        if estimate.value is None or baseline is None or direction is None:
+            return [estimate.undefined] if estimate.undefined else []
+        sign, noise = 1 if direction == "maximize" else -1, 1e-12 * abs(baseline)
+        if sign * (estimate.value - baseline) <= noise:
+            return [f"In {metric_name(name)}, that is no better than the baseline."]
+        if estimate.interval is None:
+            return ["That is better than the baseline, but with no interval it could be chance."]
+        if min(sign * (end - baseline) for end in (estimate.interval.lower, estimate.interval.upper)) > 0:
+            return ["The whole interval is better than the baseline."]
+        return ["The interval includes the baseline, so the gain over it could be chance."]
+
+    def tiles(self) -> list[Tile]:
+        tiles = []
+        for name in self.leading:
+            value, interval, baseline = estimate_beside(self.metrics[name], self.baseline.get(name), apart_from=self.bounds)
+            notes = [note for note in (interval, f"baseline {baseline}") if NO_VALUE not in note]
+            tiles.append(Tile(metric_title(name), value, notes))
+        return tiles
+
+    def tables(self, note: str = "", train: Mapping[str, Estimate] | None = None) -> list[Table]:
+        """Of many metrics, the less known are folded away."""
+        main = list(dict.fromkeys([*self.leading, *(n for n in self.metrics if self._is_main(n))]))
+        others = [name for name in self.metrics if name not in main]
+        header = ["Metric", "Value", self.interval, "Baseline", *["On training rows"] * (train is not None)]
+        tables = [Table("", header, [self._row(name, train) for name in main], f"{note} {BASELINE_NOTE}".strip())]
+        return [*tables, Table("More metrics", header, [self._row(name, train) for name in others], is_folded=True)]
+
+    def _is_main(self, name: str) -> bool:
+        return len(self.metrics) <= 12 or name in (*_LEADING, *self.asked, "precision", "recall", "brier")
+
+    def _row(self, name: str, train: Mapping[str, Estimate] | None) -> list[Cell]:
+        estimate = self.metrics[name]
+        trained = [] if train is None else [train[name].value if name in train else None]
+        title = Noted(metric_title(name), estimate.undefined) if estimate.undefined else metric_cell(name)
+        return [title, *estimate_beside(estimate, self.baseline.get(name), *trained)]

@@ -1,0 +1,82 @@
+"""The reports of runs and studies, with what they need from the store."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from foldwise.errors import ConflictError, NotFoundError
+from foldwise.reports.context import Context
+from foldwise.reports.document import Document, Plot
+from foldwise.reports.kinds.study import describe_study
+from foldwise.reports.runs import describe_run
+from foldwise.schemas.base import MAX_LISTED, PageQuery
+from foldwise.schemas.fits import FitRun
+from foldwise.schemas.runs import RunBase, RunRequest
+from foldwise.schemas.search import Trial, TrialPage
+from foldwise.schemas.tunings import TuningRun
+from foldwise.services import studies, tunings
+from foldwise.services.datasets import get_dataset
+from foldwise.services.fitted_curves import trace_curve
+from foldwise.services.inputs import RequestInputs
+from foldwise.services.models import get_model
+from foldwise.services.project import Project
+from foldwise.services.runs import get_run
+from foldwise.wording import quote, suggest
+
+
+def run_report(project: Project, run_id: str) -> Document:
+    run = get_run(project, run_id)
+    return describe_run(run, gather_context(project, run))
+
+
+def study_report(project: Project, study_id: str) -> Document:
+    study = studies.get_study(project, study_id)
+    trials = _all_trials(lambda query: studies.list_trials(project, study_id, query))
+    return describe_study(study, [trial for trial in trials if trial.number < study.n_trials])
+
+
+def find_plot(document: Document, name: str) -> Plot:
+    if name in document.plots:
+        return document.plots[name]
+    advice = suggest(name, document.plots) if document.plots else f"It has none. {document.findings.answer}"
+    raise NotFoundError("plot_not_found", f"{document.id} has no plot {quote(name)}. {advice}")
+
+
+def gather_context(project: Project, run: RunBase) -> Context:
+    """As much as is left: a run outlives its dataset and its model."""
+    request: RunRequest = vars(run)["request"]
+    context = Context()
+    with suppress(NotFoundError):
+        dataset = get_dataset(project, request.dataset_id)
+        context = Context(dataset, dates=frozenset(own.name for own in dataset.columns if own.type == "datetime"))
+    if isinstance(run, TuningRun) and run.result is None:
+        return replace(context, trials=_all_trials(lambda query: tunings.list_trials(project, run.id, query)))
+    if isinstance(run, FitRun | TuningRun) and run.result:
+        # A conflict is a model that a newer release stored.
+        with suppress(NotFoundError, ConflictError):
+            context = replace(context, model=get_model(project, run.result.model_id))
+            context = _with_predictor(context, RequestInputs(project), request)
+    return context
+
+
+def _with_predictor(context: Context, inputs: RequestInputs, request: RunRequest) -> Context:
+    """A forest can take seconds to load, so it is loaded only where it adds something."""
+    assert context.model is not None
+    if context.dataset is None and context.model.tree:
+        features = inputs.predictor(context.model.id).features
+        return replace(context, dates=frozenset(name for name, kind in features.items() if kind == "datetime"))
+    if context.dataset is None or len(context.model.features) != 1:
+        return context
+    frame = inputs.frame(request.dataset_id, [*context.model.features, request.target, *filter(None, [request.weight])])
+    return replace(context, curve=trace_curve(inputs.predictor(context.model.id), frame, request))
+
+
+def _all_trials(fetch: Callable[[PageQuery], TrialPage]) -> list[Trial]:
+    def newest_first() -> Iterator[Trial]:
+        page = fetch(PageQuery(limit=MAX_LISTED))
+        yield from page.items
+        while page.next_cursor:
+            page = fetch(PageQuery(limit=MAX_LISTED, cursor=page.next_cursor))
+            yield from page.items
+
+    return list(newest_first())[::-1]
