@@ -39,6 +39,8 @@ _PARTICULAR = {
     "tell_trial": {"value": 0.5},
 }
 
+_PLOTS = {"runs": "roc", "studies": "search_history"}
+
 
 @dataclass(frozen=True)
 class Operation:
@@ -62,7 +64,7 @@ class Operation:
         return self._body_schema.get("properties", {})
 
     def path_parameters(self, stock):
-        known = {"id": stock.get(self.collection), "number": stock["trial"]}
+        known = {"id": stock.get(self.collection), "number": stock["trial"], "name": _PLOTS.get(self.collection)}
         return {name: value for name, value in known.items() if f"{{{name}}}" in self.path}
 
     def body(self, stock):
@@ -108,7 +110,9 @@ def fill(api):
     """Stores one of everything, and gives the ids by collection."""
     stock = {"datasets": api.upload(CSV)["id"], "trial": None}
     stock["studies"] = Operation("POST", "/v1/studies").send(api, stock).json()["id"]
+    # With its value, the study has something to plot.
     stock["trial"] = api.ok(f"/v1/studies/{stock['studies']}/trials")["trial"]["number"]
+    Operation("PUT", "/v1/studies/{id}/trials/{number}").send(api, stock)
     collections = [kind.collection for kind in RUN_KINDS.values()]
     runs = {name: api.run(name, **Operation("POST", f"/v1/{name}").body(stock)) for name in collections}
     stock |= {name: run["id"] for name, run in runs.items()}

@@ -11,7 +11,7 @@ from foldwise.api.gate import DOCS_ASSETS, Gate, Gated
 from foldwise.api.hosts import KeylessRules
 from foldwise.api.observing import Observed
 from foldwise.api.openapi import build_document
-from foldwise.api.routes import datasets, derived, health, models, runs, scores, studies, tunings
+from foldwise.api.routes import datasets, derived, health, models, reports, runs, scores, studies, tunings
 from foldwise.api.telemetry import Telemetry
 from foldwise.services.keyring import Keyring
 from foldwise.services.run_watch import RunWatch
@@ -33,7 +33,7 @@ def describe_app() -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
-    for resource in (scores, datasets, derived, runs, tunings, models, studies, health):
+    for resource in (scores, datasets, derived, runs, tunings, models, studies, reports, health):
         app.include_router(resource.router)
     install_error_handlers(app)
     app.openapi = partial(build_document, app)  # type: ignore[method-assign]

@@ -44,7 +44,9 @@ def pair_cells(pair: Pair, margin: float) -> list[Cell]:
 
 def pairs_table(pairs: Sequence[Pair], margins: Mapping[str, float], interval: str) -> Table:
     found = [[p.a, p.b, metric_title(p.metric), *pair_cells(p, margins[p.metric])] for p in pairs]
-    note = f"Under each difference is its {interval}, which the verdict goes by. p-values are adjusted by Holm's method."
+    note = (
+        f"Under each difference is its {interval}, which the verdict goes by. p-values are adjusted by Holm's method."
+    )
     header = ["A", "B", "Metric", "A is", "A - B", "p-value"]
     return Table("Each pair", header, found, note, n_names=4, is_folded=len(found) > 15)
 

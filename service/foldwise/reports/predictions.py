@@ -64,7 +64,9 @@ def _class_plots(report: Report, interval: str) -> Iterator[Plot]:
         subject = quoted(report.positive) if report.positive and len(report.labels or ()) == 2 else None
         caption = f"For {f'the class {subject}' if subject else 'the likeliest class of each row'}. "
         caption += "On the diagonal, probabilities can be taken at their word."
-        yield Plot("calibration", "Calibration", caption, partial(curves.calibration, report.curves.calibration, interval))
+        yield Plot(
+            "calibration", "Calibration", caption, partial(curves.calibration, report.curves.calibration, interval)
+        )
     if report.curves.gain:
         caption = "How much of the positive class is found by looking only at the highest scores."
         yield Plot("gain", "Gain", caption, partial(curves.gain, report.curves.gain))

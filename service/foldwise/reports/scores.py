@@ -89,7 +89,9 @@ class Scores:
     def tiles(self) -> list[Tile]:
         tiles = []
         for name in self.leading:
-            value, interval, baseline = estimate_beside(self.metrics[name], self.baseline.get(name), apart_from=self.bounds)
+            value, interval, baseline = estimate_beside(
+                self.metrics[name], self.baseline.get(name), apart_from=self.bounds
+            )
             notes = [note for note in (interval, f"baseline {baseline}") if NO_VALUE not in note]
             tiles.append(Tile(metric_title(name), value, notes))
         return tiles

@@ -49,7 +49,9 @@ def trials_section(trials: Sequence[Trial], space: Space, maximize: bool, title:
 def _plots(trials: Sequence[Trial], best: Trial, space: Space, maximize: bool, title: str) -> Iterator[Plot]:
     sample = " An even sample of the trials is shown." if len(trials) >= series.MOST_DOTS else ""
     caption = f"{'Higher' if maximize else 'Lower'} is better. A long flat end means that more trials gained nothing."
-    yield Plot("search_history", "Search history", caption + sample, partial(series.search_history, trials, maximize, title))
+    yield Plot(
+        "search_history", "Search history", caption + sample, partial(series.search_history, trials, maximize, title)
+    )
     others = " The other parameters vary too." if len(space) > 1 else ""
     for place, name in enumerate(list(space)[:_MOST_PARAMETERS], start=1):
         draw = partial(_by_parameter, trials, best, name, space[name], title)

@@ -1,7 +1,5 @@
 """The plots of a run or a study."""
 
-
-
 from pydantic import Field
 
 from foldwise.schemas.base import Reply

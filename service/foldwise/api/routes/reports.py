@@ -41,7 +41,9 @@ def _add_routes(collection: str, noun: str, describe: Callable[[Project, str], D
         """The names of the report's plots, in its order."""
         return PlotPage(items=list(describe(project, id).plots), next_cursor=None)
 
-    @router.get(f"/{collection}/{{id}}/plots/{{name}}.svg", name=f"get_{noun}_plot", **_answering_with(SVG, "The plot."))
+    @router.get(
+        f"/{collection}/{{id}}/plots/{{name}}.svg", name=f"get_{noun}_plot", **_answering_with(SVG, "The plot.")
+    )
     def get_plot(id: str, name: str, project: CurrentProject) -> Response:
         """One of the report's plots, as SVG."""
         document = describe(project, id)

@@ -36,7 +36,10 @@ def find(request: BootstrapRequest, result: BootstrapResult, _: Context) -> Find
         remarks=remarks,
         tiles=scores.tiles(),
         sections=[_parameters(result.parameters, scores.interval), _scores(result, scores)],
-        facts={"Model": model_text(request.model), "Replicates": f"{result.replicates_used:,} of {request.replicates:,}"},
+        facts={
+            "Model": model_text(request.model),
+            "Replicates": f"{result.replicates_used:,} of {request.replicates:,}",
+        },
     )
 
 
@@ -82,4 +85,6 @@ def _scores(result: BootstrapResult, scores: Scores) -> Section:
     shown = [rows.Row(title, _bare(getattr(result.metrics[name], field))) for field, title in _ESTIMATORS.items()]
     draw = partial(rows.intervals, shown, axis_title(name), {"Baseline": [result.baseline.get(name)]})
     caption = "Training rows flatter a model, and out-of-bag rows are harsh on it. The others correct for that."
-    return Section("Scores", tables=tables, plots=[Plot("estimates", f"Estimates of {metric_name(name)}", caption, draw)])
+    return Section(
+        "Scores", tables=tables, plots=[Plot("estimates", f"Estimates of {metric_name(name)}", caption, draw)]
+    )
