@@ -35,7 +35,7 @@ def cpu_seconds(service: psutil.Process) -> dict[psutil.Process, float]:
 
 
 def cancel_one(api: Api, service: psutil.Process) -> tuple[float, float]:
-    """Seconds until the run's tasks are dead, and until all is idle, their replacements having warmed up."""
+    """Seconds until the run's tasks are dead, and until the whole service is idle."""
     run_id = api.ok("/v1/cross-validations", **LONG_RUN)["id"]
     wait_until(lambda: api.get(f"/v1/runs/{run_id}").json()["progress"]["done"], "the run to be under way")
     tasks = [process for process in service.children(recursive=True) if process.status() == psutil.STATUS_RUNNING]

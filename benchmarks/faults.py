@@ -18,7 +18,7 @@ import httpx
 from foldwise.settings import Settings
 from foldwise.store.database import Database, database_url
 from tests.support.dask import dask_cluster
-from tests.support.deployment import Deployment, runs_in_hand
+from tests.support.deployment import START_SECONDS, Deployment, runs_in_hand
 from tests.support.postgres import Postgres, find_binaries
 from tests.support.receiver import receiving
 from tests.support.service import Api, Process, wait_until
@@ -108,7 +108,7 @@ def submit(api: Api, number: int, distinct: int, webhook_url: str) -> str:
         assert response.is_success or response.status_code in (429, 503), response.text
         return response.json()["id"] if response.is_success else None
 
-    return wait_until(accepted, "a run to be accepted")
+    return wait_until(accepted, "a run to be accepted", seconds=START_SECONDS)
 
 
 def once_busy(worker: Process, seconds: float = 10) -> int:

@@ -9,6 +9,8 @@ from tests.support.scripts import descendants, wait_until_gone
 from tests.support.service import Api, Process, free_port, wait_until
 
 LEASE_SECONDS = 4
+# On a busy machine, a process can take minutes to start.
+START_SECONDS = 400
 
 
 class Deployment:
@@ -33,16 +35,24 @@ class Deployment:
         return [(self.kill_a_dask_worker, lambda: self._other), *faults] if self._cluster else faults
 
     def wait_until_whole(self):
-        wait_until(self.api.is_up, "the API")
-        wait_until(lambda: all("the worker is running" in p.log for p in (self._worker, self._other)), "the workers")
-        wait_until(lambda: len(descendants(self._worker)) >= 3, "a task process")
-        if self._cluster:
-            wait_until(lambda: _events(self._other, "the Dask workers changed", "workers")[-1:] == [1], "Dask")
+        wait_until(self._is_whole, "the service to be whole", seconds=START_SECONDS)
+
+    def _is_whole(self):
+        for process in (self._server, self._worker, self._other):
+            assert process.popen.poll() is None, process.log
+        return (
+            all("the worker is running" in process.log for process in (self._worker, self._other))
+            and (not self._cluster or _events(self._other, "the Dask workers changed", "workers")[-1:] == [1])
+            and self.api.is_up()
+        )
 
     def kill_a_task_process(self):
-        for process in descendants(self._worker):
-            if process.ppid() != self._worker.popen.pid:
-                process.kill()
+        def tasks():
+            return [process for process in descendants(self._worker) if process.ppid() != self._worker.popen.pid]
+
+        wait_until(lambda: tasks() or not runs_in_hand(self._worker), "a task process")
+        for process in tasks():
+            process.kill()
 
     def kill_a_worker(self):
         children = descendants(self._worker)

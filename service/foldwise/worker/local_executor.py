@@ -73,7 +73,8 @@ class LocalExecutor:
 
     def _serve(self, slot: _Slot) -> None:
         while not self._closed:
-            if not slot.is_spare:
+            # After a cancel the processor is to be free, so the next task starts the replacement.
+            if not (slot.is_spare or slot.was_killed):
                 with suppress(ProcessLostError):
                     self._warm(slot)
             with self._changed:
