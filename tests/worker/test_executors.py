@@ -37,6 +37,8 @@ def on_dask(postgres, tmp_path_factory):
         cluster.start_worker()
         settings = {"data_dir": folder, "database_url": postgres.new_database(), "dask_scheduler": cluster.address}
         with scripted(settings, cluster) as api:
+            # A task that finds its node without the table is started twice, and the tests count starts.
+            api.run("fits", **DATA, model={"kind": "baseline"}, metrics=["accuracy"])
             yield api
 
 
@@ -61,8 +63,7 @@ def test_progress_is_shown_and_checkpoints_go_at_the_end(service, tmp_path, asse
     run.withdraw("hold-3")
     assert_undisturbed(run, attempts=1)
     assert run.get()["progress"] == {"done": 5, "total": 5}
-    # On Dask the very first task also finds that its node lacks the table.
-    assert run.started() == ([0, *TASKS] if service.cluster else TASKS)
+    assert run.started() == TASKS
     wait_until(lambda: saved(run) == (0, 0), "the checkpoints to go")
 
 
