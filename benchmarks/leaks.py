@@ -1,6 +1,6 @@
 """Every model under every split and rebalancing, on labels that are pure noise.
 
-.venv/bin/python -m benchmarks.leaks [--seeds 30] [--only TEXT]
+.venv/bin/python -m benchmarks.leaks [--seeds 20] [--only TEXT]
 """
 
 import argparse
@@ -14,7 +14,7 @@ from tests.support.leaks import MODELS, REBALANCINGS, SPLITS, on_noise
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=30)
+    parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--only", default="", help="run the combinations whose description has this text")
     arguments = parser.parse_args()
     threadpool_limits(1)

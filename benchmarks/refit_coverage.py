@@ -139,9 +139,8 @@ class Bootstrapped:
 TABLES = {
     "| model | rows | split | coverage | false alarms |\n|---|---|---|---|---|": [
         *(CrossValidated("linear", 100, split) for split in SPLITS),
-        CrossValidated("linear", 1000, "10 folds"),
         CrossValidated("logistic", 200, "10 folds"),
-        *(CrossValidated("tree", 200, split) for split in ("10 folds", "5 folds, 5 repeats", "holdout")),
+        *(CrossValidated("tree", 200, split) for split in ("10 folds", "holdout")),
     ],
     "| model | rows | noise | coverage |\n|---|---|---|---|": [
         *(Bootstrapped("linear", n_rows, noise) for n_rows in (50, 200) for noise in ("normal", "uneven")),

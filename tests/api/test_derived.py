@@ -90,7 +90,7 @@ def test_a_rebalanced_copy_is_even_and_validating_on_it_or_its_parts_warns(api, 
     part = api.ok(f"/v1/datasets/{copy['id']}/partitions")["train"]
     body = {"target": "y", "features": ["amount"], "model": {"kind": "baseline"}, "metrics": ["accuracy"]}
     assert "possible_leakage" in codes(api.run("cross-validations", data={"dataset_id": part["id"]}, **body))
-    assert "possible_leakage" not in codes(api.run("fits", data={"dataset_id": part["id"]}, **body))
+    assert "probabilities_shifted" in codes(api.run("fits", data={"dataset_id": part["id"]}, **body))
 
 
 @pytest.mark.parametrize(

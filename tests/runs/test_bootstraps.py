@@ -79,15 +79,11 @@ def test_replicates_that_fail_or_leave_no_test_row_are_counted():
     assert {"replicates_failed", "replicates_without_test_rows"} <= codes(run)
 
 
-def test_a_replicate_without_the_reference_level_gives_no_parameters():
-    shop = np.array(["a", *"bc" * 20])
-    run = run_here(
-        "bootstrap",
-        {"shop": shop, "y": 100.0 * (shop != "a") + NOISE[:41] / 100},
-        model={"kind": "linear"},
-        replicates=100,
-    )
-    for parameter in run["result"]["parameters"]:
-        assert parameter["std"] < 0.01
-        assert 50 <= parameter["replicates_used"] < 80
+def test_a_replicate_without_the_reference_level_gives_no_value_to_what_is_measured_from_it():
+    shop = ["!", *["(missing)", None] * 20]
+    y = [0, *[100, 200] * 20] + X[:41] + NOISE[:41] / 100
+    run = run_here("bootstrap", {"shop": shop, "x": X[:41], "y": y}, model={"kind": "linear"}, replicates=100)
+    *levels, slope = run["result"]["parameters"]
+    assert all(each["std"] < 0.01 and 50 <= each["replicates_used"] < 80 for each in levels)
+    assert (len({each["term"] for each in levels}), slope["replicates_used"]) == (3, 100)
     assert "undefined_parameter" in codes(run)

@@ -56,3 +56,23 @@ def test_a_descent_that_stops_early_loses_what_its_recursion_says():
     model = {"kind": "linear", "descent": {"step": "constant", "learning_rate": 0.1, "max_steps": 5}}
     errors = run_here("diagnosis", {"x": X, "y": X + NOISE}, model=model, **QUICK)["result"]["errors"]
     assert errors["algorithmic"] == pytest.approx(X.var() * 0.9**10, rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_wild_polynomial_overfits_and_hides_no_noise(seed):
+    x, noise = np.random.default_rng(seed).normal(size=(2, 40))
+    vary = {"parameter": "degree", "values": [1]}
+    result = run_here(
+        "diagnosis", {"x": x, "y": x + noise}, model={"kind": "linear", "degree": 10}, vary=vary, **QUICK
+    )["result"]
+    assert result["verdict"] == "overfit"
+    assert result["errors"]["noise"] == pytest.approx(noise.var(), rel=0.5)
+
+
+def test_a_deep_tree_overfits_where_there_is_little_noise_too():
+    x = np.random.default_rng(0).normal(size=(4, 150))
+    columns = dict(zip("abcd", x, strict=True)) | {"y": x.sum(axis=0) + NOISE[:150] / 5}
+    assert (
+        run_here("diagnosis", columns, model={"kind": "tree", "min_samples_leaf": 2}, **QUICK)["result"]["verdict"]
+        == "overfit"
+    )

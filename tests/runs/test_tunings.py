@@ -115,16 +115,51 @@ def test_t03_candidates_are_compared_on_the_same_defined_folds():
     ]
 
 
-def test_a_trial_that_cannot_be_fitted_or_scored_fails_and_never_wins():
-    space = {
-        "max_features": {"kind": "choice", "values": [99, 12]},
-        "min_samples_leaf": {"kind": "choice", "values": [50, 2]},
-    }
-    body = RIDGE | {"model": {"kind": "random_forest", "trees": 5}, "space": space, "metric": "mcc"}
-    run = run_here("tuning", COLUMNS | {"y": X[:, 0] > 0}, **body)
-    assert [trial["status"] for trial in run["result"]["trials"]].count("failed") == 3
-    assert run["result"]["best"]["params"] == {"max_features": 12, "min_samples_leaf": 2}
+@pytest.mark.parametrize(
+    ("change", "values", "n_failed"),
+    [
+        ({}, {"solver": ["closed_form", "gradient_descent"], "l1": [0.1, 0]}, 1),
+        ({"model": {"kind": "tree"}, "metric": "mcc", "target": "sign"}, {"min_samples_leaf": [50, 2]}, 1),
+    ],
+)
+def test_a_trial_that_cannot_be_fitted_or_scored_fails_and_never_wins(change, values, n_failed):
+    space = {name: {"kind": "choice", "values": own} for name, own in values.items()}
+    run = run_here("tuning", COLUMNS | {"sign": X[:, 0] > 0}, **RIDGE | change | {"space": space})
+    assert [trial["status"] for trial in run["result"]["trials"]].count("failed") == n_failed
+    assert run["result"]["best"]["status"] == "completed"
     assert "trials_failed" in codes(run)
+
+
+@pytest.mark.parametrize("metric", [metric for metric in CATALOGUE.values() if metric.direction], ids=lambda m: m.name)
+def test_any_metric_with_a_direction_can_be_an_objective(metric):
+    body, columns = (
+        {"metric": metric.name, "split": PARTS, "intervals": {"resamples": 100}},
+        {"x": X[:, 0], "part": PART, "y": Y},
+    )
+    if metric.task == "classification":
+        columns["y"] = Y > 0
+        body |= {"costs": [{"actual": True, "predicted": False, "cost": 2}], "labels": [False, True], "ordinal": True}
+    space = {"max_depth": {"kind": "int", "low": 1, "high": 3}}
+    tuned = run_here("tuning", columns, model={"kind": "tree"}, space=space, search={"kind": "grid"}, **body)["result"]
+    candidates = [{"name": str(depth), "model": {"kind": "tree", "max_depth": depth}} for depth in (1, 2, 3)]
+    selected = run_here("selection", columns, candidates=candidates, metrics=[metric.name], **body)["result"]
+    assert selected["ranking"][0]["metrics"][metric.name]["value"] == tuned["best"]["value"]
+    if metric.name != "max_error":
+        assert (tuned["best"]["value"] - tuned["honest"]["value"]) * (1 if metric.direction == "maximize" else -1) >= 0
+
+
+def test_a_nested_total_is_of_folds_as_large_as_the_best_trial_s():
+    body = RIDGE | {
+        "model": {"kind": "logistic"},
+        "costs": [{"actual": True, "predicted": False, "cost": 2}],
+        "split": None,
+    }
+    body |= {"space": {"l2": {"kind": "choice", "values": [1]}}, "outer_split": {"kind": "kfold", "folds": 2}}
+    total, mean = (
+        run_here("tuning", COLUMNS | {"y": Y > 0}, **body | {"metric": m})["result"]
+        for m in ("total_cost", "mean_cost")
+    )
+    assert total["honest"]["value"] == pytest.approx(6 * mean["honest"]["value"])
 
 
 @pytest.mark.parametrize("kind", ["random", "hill_climbing", "bayesian"])
@@ -173,6 +208,16 @@ def test_trials_show_while_it_runs_and_outlast_a_cancel(each_api):
             "space.degree",
         ),
         ({"space": {"l2": {"kind": "float", "low": 0, "high": 2, "step": 1e-4}}}, "run_too_large", "search"),
+        (
+            {"model": {"kind": "random_forest"}, "space": {"max_features": {"kind": "int", "low": 1, "high": 20}}},
+            "invalid_model",
+            "space.max_features",
+        ),
+        (
+            {"outer_split": {"kind": "kfold"}, "split": {"kind": "time_series", "order_by": "x0"}},
+            "invalid_split",
+            "outer_split.kind",
+        ),
         ({"outer_split": {"kind": "kfold", "folds": 61}}, "invalid_split", "outer_split.folds"),
         ({"outer_split": {"kind": "holdout"}, "split": {"kind": "kfold", "folds": 50}}, "invalid_split", "split.folds"),
         (

@@ -134,7 +134,10 @@ def _discover_labels(actual: Sequence[str], predicted: Sequence[str], positive: 
 
 def _refuse_mismatch(actual: Sequence[str], predicted: Sequence[str]) -> None:
     """Two spellings of one class would score as two classes, and every such row as an error."""
-    fix = "Spell them alike or, if they are different classes, list them all in `labels`."
+    fix = (
+        "Spell them alike (`strip_suffix` takes an ending off when you upload) or, if they are different classes, "
+        "list them all in `labels`."
+    )
     for side, other in ((predicted, actual), (actual, predicted)):
         known = set(other)
         lookalikes = {likeness(label): label for label in other}

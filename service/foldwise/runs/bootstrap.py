@@ -59,9 +59,8 @@ def combine(request: BootstrapRequest, attempts: Sequence[Replicate | str], inpu
     unrelated = without_information(predictions, sample.seed.stream("no information"))
     no_information = scores_as_of_all(unrelated, predictions, metrics)
     scores = np.array([each.scores for each in used]).reshape(len(used), 3, len(metrics))
-    comparable = [each.parameters for each in used if each.references == model.references()]
-    parameters = model.parameters(trained.seen, problem.positive)
-    by_term = ([each[p.term, p.label] for each in comparable if (p.term, p.label) in each] for p in parameters)
+    parameters, references = model.parameters(trained.seen, problem.positive), model.references()
+    by_term = ([v for each in used if (v := each.value_of(p, references.get(p.term))) is not None] for p in parameters)
     result = BootstrapResult(
         parameters=[
             describe_parameter(p, np.array(v), bootstrap.n_units, len(parameters), request)

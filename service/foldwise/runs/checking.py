@@ -81,6 +81,7 @@ class Checking(Generic[Request]):
     ) -> tuple[Split, Splitter]:
         """Leaving one out has no limit on its folds where all of these settled `models` can skip the refits."""
         is_quick = bool(models) and all(MODELS[m.kind].can_skip_refits(m.model_dump()) for m in models)
+        is_quick &= self._numbers().isdisjoint(column.name for column in self.dataset.columns if column.missing)
         most = math.inf if is_quick and split and split.kind == "leave_one_out" else MAX_FOLDS
         split, splitter, notices = check_split(split, self.frame, sample or self.sample, most)
         check_size(len(self.sample) * splitter.repeats, self.sample.table.n_classes, "split.repeats")
@@ -102,7 +103,14 @@ class Checking(Generic[Request]):
             metric.compute(Scorer(self.truth.perfect(self.sample.rows)).summary(metric.summariser))
         except UndefinedError as reason:
             raise InvalidInputError("metric_unavailable", f"There is no {name}. {reason}", "metric") from None
+        if metric.name == "expected_cost":
+            message = "expected_cost never looks at the labels, so the most overconfident model wins. Use `mean_cost`."
+            self.notices.append(Notice("misleading_objective", message))
         return metric
+
+    def _numbers(self) -> set[str]:
+        features = zip(self.request.features or (), self.shape().levels, strict=True)
+        return {name for name, levels in features if levels is None}
 
     def done(self, **filled: object) -> Checked[Request]:
         return Checked(self.request.model_copy(update=filled), self.notices)
@@ -120,7 +128,7 @@ def check_problem(
     columns = truth_columns(request) | dict(design or {})
     require_columns(columns, dataset)
     roles = {field: name for field, name in columns.items() if not field.endswith("order_by")}
-    if clash := next((field for field in design or () if roles.get(field) == request.target), None):
+    if clash := next((field for field in design or () if columns[field] == request.target), None):
         message = f"Splitting by the target {quote(request.target)} would test only values that training lacks."
         raise InvalidInputError("invalid_split", f"{message} Name another column.", clash)
     features = choose_features(request, dataset, roles.values())
@@ -137,13 +145,18 @@ def check_problem(
     if isinstance(truth, ClassTruth):
         classes = truth.classes
         filled |= {"labels": list(classes.labels), "positive": classes.positive_label, "threshold": truth.threshold}
-    notices = [*_warn_of_dropped(request, dataset, len(sample)), *(() if design is None else warn_of_copies(dataset))]
+    notices = [*_warn_of_dropped(request, dataset, len(sample)), *warn_of_copies(dataset, design is not None)]
     return Checking(request.model_copy(update=filled), dataset, frame, truth, sample, notices)
 
 
-def warn_of_copies(dataset: Dataset) -> list[Notice]:
+def warn_of_copies(dataset: Dataset, is_scored: bool = True) -> list[Notice]:
     """A rebalanced copy, and all that is made from it, carries this warning for every run that scores on it."""
-    return [Notice(each.code, each.message) for each in dataset.warnings if each.code == "possible_leakage"]
+    marks = [Notice(each.code, each.message) for each in dataset.warnings if each.code == "possible_leakage"]
+    message = (
+        "These rows come from a rebalanced copy, so the model's probabilities overstate the rare classes. To correct "
+        "them, fit on the original with `rebalance` and its `correct_priors`."
+    )
+    return marks if is_scored or not marks else [Notice("probabilities_shifted", message)]
 
 
 def _warn_of_dropped(request: Problem, dataset: Dataset, n_used: int) -> list[Notice]:

@@ -1,6 +1,6 @@
 """Says why a model's error is what it is: noise, bias, variance or its solver."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,7 +19,7 @@ from foldwise.runs.folds import ScoredFold, Wanted
 from foldwise.runs.out_of_fold import OutOfFold
 from foldwise.runs.problem import shape_of
 from foldwise.runs.protocol import Batch, Checked, Inputs, Outcome, RunContext, RunKind, Steps, Task, run_one
-from foldwise.runs.specs import require_parameter, settle_model, training_of, with_parameters
+from foldwise.runs.specs import require_parameter, settle_beside, settle_model, training_of, with_parameters
 from foldwise.runs.splitting import columns_of
 from foldwise.runs.validation import Validation, chunk_fits
 from foldwise.schemas.datasets import Dataset
@@ -56,8 +56,8 @@ _VARIED = {
 }
 _ADVICE = {
     "balanced": "That is about the noise, so only better features would help much.",
-    "overfit": "It fits part of the noise. Make it simpler, or add rows.",
-    "underfit": "It misses even on the rows that it learnt from. Make it more flexible; more rows would not help.",
+    "overfit": "Most of the excess is the gap to new rows. Make it simpler, or add rows.",
+    "underfit": "It misses even on the rows that it learnt from. Make it more flexible before adding rows.",
 }
 
 
@@ -81,8 +81,8 @@ def check(request: DiagnosisRequest, dataset: Dataset, inputs: Inputs) -> Checke
     if vary:
         require_parameter(model, vary.parameter, "vary.parameter")
         _varied(request.model, vary, problem.shape())
-    # A settled solver would not suit every value, so the model is settled for each.
-    return problem.done(split=split, metric=metric.name, vary=vary)
+    model = settle_beside(request.model, [vary.parameter] if vary else [], problem.shape())
+    return problem.done(model=model, split=split, metric=metric.name, vary=vary)
 
 
 def _squared_error(request: DiagnosisRequest) -> str:
@@ -163,19 +163,31 @@ def conclude(
         ],
         baseline=own.baseline[name],
     )
-    overfitting = [Notice("overfitting", evidence.explanation)] if verdict == "overfit" else []
-    return Outcome(result, own.validation, as_warnings([*screen_features(sample), *own.notices, *overfitting]))
+    return Outcome(result, own.validation, as_warnings([*screen_features(sample), *own.notices, *_warn_of(result)]))
+
+
+def _warn_of(result: DiagnosisResult) -> Iterator[Notice]:
+    evidence, total = result.evidence, result.errors.total
+    if result.verdict == "overfit":
+        yield Notice("overfitting", evidence.explanation)
+    if abs(total - evidence.validation) > max(total, evidence.validation) / 2 + OF_BASELINE * evidence.baseline:
+        message = (
+            f"The bootstrap's {evidence.metric} is {total:.4g} and the split's is {evidence.validation:.4g}, so "
+            "`errors` do not explain the latter. Either the fit is unstable, or the split keeps apart rows that the "
+            "bootstrap mixes; if those are groups, name them in `group_by`."
+        )
+        yield Notice("errors_disagree", message)
 
 
 def _judge(point: Point, name: str, noise: float) -> tuple[Verdict, Evidence]:
-    """A model's error on all rows like these lies about midway between its training and validation errors. So half
-    their gap is owed to variance, and what that midpoint has over the noise to bias. The larger names the fault."""
+    """The error above the noise is partly in the training error, partly in the gap. The larger names the fault."""
     train, validation, baseline = point.train[name].value, point.validation[name].value, point.baseline[name]
     if train is None or validation is None or baseline is None:
         message = f"The model's errors are too large to square. {point.validation[name].undefined or ''}"
         raise InvalidInputError("value_too_large", message, "data")
     tolerance = OF_NOISE * noise + OF_BASELINE * baseline
-    verdict: Verdict = "balanced" if validation - noise <= tolerance else "overfit" if train <= noise else "underfit"
+    verdict: Verdict = "overfit" if validation - train > train - noise else "underfit"
+    verdict = "balanced" if validation - noise <= tolerance else verdict
     explanation = (
         f"The model's {name} is {train:.4g} on its training rows and {validation:.4g} on others; the noise is "
         f"estimated at {noise:.4g}, and a constant scores {baseline:.4g}. {_ADVICE[verdict]}"

@@ -23,6 +23,7 @@ from foldwise.schemas.model_specs import LinearSpec, LogisticSpec, ModelSpec, Ra
 
 REPLICATES = 50
 MOST_WATCHED_CELLS = 40_000
+STEADY = 0.25
 PILOT_ROWS, PILOT_TERMS = 5000, 300
 NO_EXACT_SOLVER = "No solver finds this model's optimum for sure, so there is none to compare with."
 
@@ -99,14 +100,16 @@ def take_apart(own: Refits, exact: Refits | None, noise: Noise, least_error: flo
     """No model errs less than the noise. Where one comes within the neighbours' own error of their estimate, it is
     the more precise measure."""
     algorithmic = None if exact is None else min(max(own.total - exact.total, 0), own.total - own.variance)
-    steady = own.total - own.variance - (algorithmic or 0)
-    ceiling = min(least_error, steady)
+    rest = own.total - (algorithmic or 0)
+    # Beside a large variance, what the refits' mean leaves is the difference of two unsure numbers.
+    ceiling = min(least_error, rest - own.variance * (own.variance <= STEADY * own.total))
     leeway = 2 * noise.std_error if noise.method == "nearest_rows" else 0
     value, method = (ceiling, "best_fit") if ceiling < noise.value + leeway else (noise.value, noise.method)
+    variance = min(own.variance, rest - value)
     return ErrorParts(
         noise=value,
-        bias=steady - value,
-        variance=own.variance,
+        bias=max(rest - value - variance, 0),
+        variance=variance,
         algorithmic=algorithmic,
         total=own.total,
         noise_method=method,

@@ -20,7 +20,7 @@ def check(request: FitRequest, dataset: Dataset, inputs: Inputs) -> Checked[FitR
 
 
 def steps(request: FitRequest, context: RunContext) -> Steps[Outcome]:
-    fit, train, predictions = yield from run_one(partial(fit_and_score, request, context.dataset.sha256))
+    fit, train, predictions = yield from run_one(partial(fit_and_score, request, context.dataset))
     new = fit.as_new_model(context)
     return Outcome(
         result=FitResult(model_id=new.description.id, model=new.description, train=train),
@@ -31,9 +31,9 @@ def steps(request: FitRequest, context: RunContext) -> Steps[Outcome]:
     )
 
 
-def fit_and_score(request: FitRequest, dataset_sha256: str, inputs: Inputs) -> tuple[WholeFit, Report, bytes]:
+def fit_and_score(request: FitRequest, dataset: Dataset, inputs: Inputs) -> tuple[WholeFit, Report, bytes]:
     problem = load_problem(request, inputs)
-    fit, output = fit_all_rows(request, problem, dataset_sha256)
+    fit, output = fit_all_rows(request, problem, dataset)
     predictions = problem.truth.beside(problem.sample.rows, output)
     return fit, build_report(predictions, request), tabulate_predictions(predictions, problem.sample.rows)
 

@@ -76,11 +76,11 @@ class OutOfFold:
         return mean or f"No fold has a {metric.name}. {self.scores(metric.name)[0].undefined}"
 
     def standard_error(self, metric: Metric[Any]) -> float:
-        """Breiman's, of the one-standard-error rule: s / √folds. One fold has no s, so its rows give it."""
+        """Breiman's, of the one-standard-error rule: s / √(folds a repeat). One fold has no s, so its rows give it."""
         mean = FoldMean.of([score.value for score in self.scores(metric.name)])
         assert mean is not None
         if mean.variance is not None:
-            return float(np.sqrt(mean.variance / mean.n_defined))
+            return float(np.sqrt(mean.variance / max(mean.n_defined / self._source.splitter.repeats, 1)))
         value = self.estimator.scorer.score(metric).value
         bounds = None if value is None else self.estimator.interval(metric, value)
         return (bounds.upper - bounds.lower) / 2 / normal_reach(self.estimator.confidence) if bounds else 0.0

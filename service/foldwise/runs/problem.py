@@ -25,7 +25,7 @@ from foldwise.runs.truth import (
 )
 from foldwise.schemas.datasets import Dataset
 from foldwise.schemas.runs import Problem
-from foldwise.scoring.rules import bind_costs, check_probability_threshold, classes_of
+from foldwise.scoring.rules import LARGEST, bind_costs, check_probability_threshold, classes_of
 from foldwise.tables.arrays import as_categories, as_complete_numbers
 from foldwise.tables.frame import Frame, type_of
 from foldwise.wording import quote
@@ -123,6 +123,9 @@ def read_truth(request: Problem, task: Task, frame: Frame) -> Truth:
         raise InvalidInputError("missing_values", message, "target")
     weights = read_weights(request, frame, has_target)
     if task == "regression":
+        if 0 < np.ptp(actual[weights > 0]) < 1 / LARGEST:
+            message = f"The target {quote(request.target)} varies by under {1 / LARGEST:g}, whose square vanishes."
+            raise InvalidInputError("value_too_small", f"{message} Rescale it.", "target")
         return NumberTruth(actual, weights)
 
     rows = np.flatnonzero(weights)

@@ -1,7 +1,7 @@
 """The tasks of a bootstrap: refits on drawn rows, each scored three ways."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from foldwise.core.arrays import Floats
 from foldwise.core.metrics.catalogue import choose_metrics
 from foldwise.core.metrics.metric import Metric
 from foldwise.core.metrics.scorer import Scorer
+from foldwise.core.models.protocol import Coefficient
 from foldwise.core.models.training import Trained
 from foldwise.core.predictions import Predictions
 from foldwise.core.resampling.bootstrap import Bootstrap
@@ -33,8 +34,12 @@ class Replicate:
     scores: Floats
     has_test_rows: bool
     parameters: dict[Term, float]
-    references: list[object]
-    notices: list[Notice] = field(default_factory=list)
+    references: dict[str, object]
+    notices: list[Notice]
+
+    def value_of(self, parameter: Coefficient, reference: object) -> float | None:
+        is_comparable = self.references.get(parameter.term) == reference
+        return self.parameters.get((parameter.term, parameter.label)) if is_comparable else None
 
 
 def open_bootstrap(request: Problem, group_by: str | None, inputs: Inputs) -> tuple[LoadedProblem, Bootstrap]:

@@ -90,7 +90,8 @@ def assess(
 ) -> Entry:
     source = validation.open(inputs)
     tested, trained = OutOfFold(source, folds, request), training.fit_one(source.sample)
-    size, complexity = weigh(trained, predict_finite(trained.model, source.sample.table.features, source.sample.rows))
+    output = predict_finite(trained.model, source.sample.table.features, source.sample.rows)
+    size, complexity = weigh(trained, output, candidate.rebalance is not None)
     ranked = RankedCandidate(
         name=candidate.name,
         metrics=tested.estimates(),
@@ -148,7 +149,9 @@ def _pairs(request: SelectionRequest, tested: Sequence[OutOfFold]) -> list[Pair]
     estimators, pairs = make_estimators([own.predictions for own in tested], request), []
     for a, b in combinations(range(len(names)), 2):
         contest = Contest(names[a], names[b], metric.name, metric.direction, request.margin)
-        on_rows = compare_on_rows(contest, metric, estimators[a], estimators[b])
+        on_rows = contest.undefined(f"{metric.name} has no test on rows. Use a split with several folds.")
+        if metric.has_interval:
+            on_rows = compare_on_rows(contest, metric, estimators[a], estimators[b])
         scores = tested[a].scores(metric.name), tested[b].scores(metric.name)
         over_folds = tested[a].design.compare_beside(contest, *scores, on_rows, metric.limits(tested[a].predictions))
         pairs.append(on_rows if tested[a].is_pooled else over_folds)

@@ -1,6 +1,6 @@
 """A request's `model`: settled for its problem, and with some of its fields changed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic import ValidationError
@@ -26,6 +26,14 @@ def settle_model(model: ModelSpec, shape: Shape) -> ModelSpec:
         message = f"This model is for {task}, but the problem is one of {shape.task}. Change one of them."
         raise InvalidInputError("task_mismatch", message, "model")
     return model.model_validate(dict(kind.settle(spec, shape)))
+
+
+def settle_beside(model: ModelSpec, varied: Iterable[str], shape: Shape) -> ModelSpec:
+    """With those defaults that will suit every value of the `varied` parameters."""
+    settled = settle_model(model, shape)
+    if {name.partition(".")[0] for name in varied}.isdisjoint(("solver", "descent", "loss", "l1")):
+        return settled
+    return settled.model_copy(update={name: getattr(model, name) for name in ("solver", "descent")})
 
 
 def training_of(models: list[ModelSpec], rebalance: Rebalance | None = None, **options: Any) -> Training:

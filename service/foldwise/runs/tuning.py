@@ -1,20 +1,14 @@
 """Searches for a model's best parameters, and says how well that search can be expected to do on new rows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
-from foldwise.core.inference.bounds import Bounds
-from foldwise.core.inference.choice import Choice
 from foldwise.core.metrics.catalogue import CATALOGUE
-from foldwise.core.metrics.metric import Limits
 from foldwise.core.search.edges import edges_of_best
 from foldwise.core.search.simplest import simplest_within
 from foldwise.errors import InvalidInputError, Notice
-from foldwise.runs.folds import ScoredFold, Wanted
-from foldwise.runs.out_of_fold import OutOfFold
+from foldwise.runs.folds import Wanted
+from foldwise.runs.honest_score import Scored, by_bootstrap, by_nesting, score
 from foldwise.runs.problem import load_problem, shape_of
 from foldwise.runs.protocol import Batch, Inputs, Outcome, RunContext, RunKind, Steps, Task, run_one, side_by_side
 from foldwise.runs.searching import warn_of_edges
@@ -23,21 +17,10 @@ from foldwise.runs.trials import Search, Trials
 from foldwise.runs.tuning_checks import check, plan_of
 from foldwise.runs.validation import Validation
 from foldwise.runs.whole_fit import WholeFit, fit_all_rows
-from foldwise.schemas.reports import Estimate
+from foldwise.schemas.datasets import Dataset
 from foldwise.schemas.tunings import TuningRequest, TuningResult, TuningRun
-from foldwise.scoring.estimates import as_interval
 from foldwise.scoring.notices import as_warnings, warn_of_no_gain
 from foldwise.wording import count
-
-
-@dataclass(frozen=True)
-class Scored:
-    estimate: Estimate
-    limits: Limits
-    standard_error: float
-    baseline: float | None
-    notices: list[Notice]
-    predictions: bytes
 
 
 def steps(request: TuningRequest, context: RunContext) -> Steps[Outcome]:
@@ -53,52 +36,39 @@ def steps(request: TuningRequest, context: RunContext) -> Steps[Outcome]:
     validation = replace(inner, wanted=Wanted([request.metric]))
     nested = (yield from _nest(search.runner, context)) if request.outer_split else None
     (folds,) = yield from validation.score_all([training_of([tuned.model], request.rebalance)], dataset, 2)
-    tasks: list[Task] = [partial(score, request, validation, folds), partial(refit, tuned, dataset.sha256)]
+    tasks: list[Task] = [partial(score, request, validation, folds), partial(refit, tuned, dataset)]
     scored, fit = yield Batch(tasks)
 
     new, completed = fit.as_new_model(context), [n for n, trial in enumerate(search.trials) if trial.value is not None]
     losses = {number: plan.goal.loss(search.trials[number]) for number in completed}
     simplest = simplest_within(losses, {n: search.results[n].parameters for n in completed}, scored.standard_error)
-    honest = nested.estimate if nested else _corrected(request, search.choice, scored)
+    honest = by_nesting(request, nested, scored) if nested else by_bootstrap(request, search.choice, scored)
     result = TuningResult(
         best=search.described[best],
         simplest=search.described[simplest],
         standard_error=scored.standard_error,
-        honest=honest,
+        honest=honest.estimate,
         honest_method="nested_cv" if nested else "bbc_cv",
-        baseline=(nested or scored).baseline,
+        baseline=honest.baseline,
         trials=search.described,
         model_id=new.description.id,
     )
     notices = [
-        *warn_of_no_gain(CATALOGUE[request.metric], honest.value, result.baseline),
+        *warn_of_no_gain(CATALOGUE[request.metric], honest.estimate.value, result.baseline),
         *_warn_of_edges(search),
         *_warn_of_failures(search),
         *scored.notices,
     ]
     warnings = as_warnings([*notices, *new.description.warnings])
-    return Outcome(result, {request.metric: honest}, warnings, {"predictions": (nested or scored).predictions}, new)
+    return Outcome(result, {request.metric: honest.estimate}, warnings, {"predictions": honest.predictions}, new)
 
 
 def _nothing(_inputs: Inputs) -> None:
     pass
 
 
-def score(request: TuningRequest, validation: Validation, folds: Sequence[ScoredFold], inputs: Inputs) -> Scored:
-    tested, metric = OutOfFold(validation.open(inputs), folds, request), CATALOGUE[request.metric]
-    estimate = tested.estimates()[metric.name]
-    return Scored(
-        estimate,
-        metric.limits(tested.predictions),
-        0 if estimate.value is None else tested.standard_error(metric),
-        tested.baseline()[metric.name],
-        tested.notices(),
-        tested.tabulate(),
-    )
-
-
-def refit(request: TuningRequest, dataset_sha256: str, inputs: Inputs) -> WholeFit:
-    return fit_all_rows(request, load_problem(request, inputs), dataset_sha256)[0]
+def refit(request: TuningRequest, dataset: Dataset, inputs: Inputs) -> WholeFit:
+    return fit_all_rows(request, load_problem(request, inputs), dataset)[0]
 
 
 def _nest(runner: Trials, context: RunContext) -> Steps[Scored]:
@@ -112,21 +82,6 @@ def _nest(runner: Trials, context: RunContext) -> Steps[Scored]:
     winners = [training_of([runner.model_of(s.trials[s.best()])], request.rebalance) for s in searches]
     results = yield Batch([partial(outer.score, winner, [number]) for number, winner in enumerate(winners)], 4)
     return (yield from run_one(partial(score, request, outer, [fold for ((fold,),) in results]), 3))
-
-
-def _corrected(request: TuningRequest, choice: Choice | None, best: Scored) -> Estimate:
-    assert best.estimate.value is not None
-    scores = choice.defined_scores() if choice else np.empty(0)
-    if len(scores) < request.intervals.resamples / 2:
-        reason = "Most bootstrap samples of these rows leave the choice without a score. Add rows, or an `outer_split`."
-        return Estimate(value=None, interval=None, undefined=reason)
-    # The replicates score pooled rows, not means of folds, and so can come out a little better than the best trial.
-    at_most = max if CATALOGUE[request.metric].direction == "minimize" else min
-    value, tail = at_most(float(scores.mean()), best.estimate.value), (1 - request.intervals.confidence) / 2
-    bounds = Bounds(*np.quantile(scores, [tail, 1 - tail], method="weibull").tolist(), "bbc_cv")  # type: ignore[call-arg]
-    # Where every replicate is perfect, the best trial's own interval still says how little that proves.
-    interval = as_interval(bounds.settled(value, best.limits)) or best.estimate.interval
-    return Estimate(value=value, interval=None if request.intervals.method == "none" else interval, undefined=None)
 
 
 def _warn_of_edges(search: Search) -> list[Notice]:

@@ -8,6 +8,7 @@ from foldwise.core.features.screening import screen_features
 from foldwise.core.models.complexity import Complexity, measure_complexity
 from foldwise.core.models.protocol import Coefficient, Explanation, Size
 from foldwise.core.models.training import Trained
+from foldwise.runs.checking import warn_of_copies
 from foldwise.runs.description import describe_coefficients, describe_convergence, describe_tree, warn_of_truncation
 from foldwise.runs.predictor import Predictor, predict_finite
 from foldwise.runs.predictor_format import encode_predictor
@@ -16,6 +17,7 @@ from foldwise.runs.protocol import NewModel, RunContext
 from foldwise.runs.specs import training_of
 from foldwise.runs.truth import ClassTruth
 from foldwise.schemas.base import MAX_LISTED
+from foldwise.schemas.datasets import Dataset
 from foldwise.schemas.models import Model
 from foldwise.schemas.training import TrainingProblem
 from foldwise.scoring.notices import as_warnings
@@ -34,14 +36,15 @@ class WholeFit:
         return NewModel(model, self.blob)
 
 
-def fit_all_rows(request: TrainingProblem, problem: LoadedProblem, dataset_sha256: str) -> tuple[WholeFit, Floats]:
+def fit_all_rows(request: TrainingProblem, problem: LoadedProblem, dataset: Dataset) -> tuple[WholeFit, Floats]:
     """Also returns its output for those rows."""
     sample, classes = problem.sample, problem.truth.classes if isinstance(problem.truth, ClassTruth) else None
     trained = training_of([request.model], request.rebalance).fit_one(sample)
     model, features = trained.model, sample.table.features
-    predictor = Predictor(model, problem.kinds, classes, request.threshold, request.costs, dataset_sha256)
+    predictor = Predictor(model, problem.kinds, classes, request.threshold, request.costs, dataset.sha256)
     explanation = model.explain(trained.seen, trained.spec, problem.positive, request.intervals.confidence)
-    if request.rebalance:
+    is_rebalanced = bool(request.rebalance or warn_of_copies(dataset))
+    if is_rebalanced:
         explanation = _without_tests(explanation)
     tree, output = describe_tree(predictor, MAX_LISTED), predict_finite(model, features, sample.rows)
     notices = [
@@ -59,16 +62,16 @@ def fit_all_rows(request: TrainingProblem, problem: LoadedProblem, dataset_sha25
         "importances": explanation.importances,
         "convergence": explanation.convergence and describe_convergence(explanation.convergence),
         "summary": explanation.summary,
-        "complexity": asdict(weigh(trained, output)[1]),
+        "complexity": asdict(weigh(trained, output, is_rebalanced)[1]),
         "warnings": as_warnings(notices),
     }
     return WholeFit(encode_predictor(predictor), description), output
 
 
-def weigh(trained: Trained, output: Floats) -> tuple[Size, Complexity]:
+def weigh(trained: Trained, output: Floats, is_rebalanced: bool) -> tuple[Size, Complexity]:
     """`output` is for the rows that it was given."""
     size = trained.model.size(trained.seen, trained.spec)
-    if trained.seen is not trained.given:
+    if is_rebalanced:
         size = replace(size, no_likelihood=REBALANCED)
     return size, measure_complexity(size, trained.given, output)
 

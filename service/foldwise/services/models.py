@@ -86,7 +86,8 @@ def _predict(project: Project, model_id: str, request: PredictionRequest) -> _Pr
     inputs, keep = RequestInputs(project), request.keep or []
     predictor = inputs.predictor(model_id)
     if request.data.dataset_id is None:
-        frame = read_inline(request.data).frame
+        table = read_inline(request.data)
+        frame, as_sent = table.frame, table.as_sent
         known = dict.fromkeys(frame)
     else:
         with named_in_body():
@@ -94,11 +95,11 @@ def _predict(project: Project, model_id: str, request: PredictionRequest) -> _Pr
         known = dict.fromkeys(column.name for column in dataset.columns)
         # The first column gives the number of rows to a model that has no features.
         needed = [dataset.columns[0].name, *predictor.features, *cost_columns(predictor.costs).values(), *keep]
-        frame = inputs.frame(dataset.id, needed)
+        frame = as_sent = inputs.frame(dataset.id, needed)
     predictor.require_features(known)
     for index, name in enumerate(keep):
         require_column(name, known, f"keep[{index}]")
-    kept = {name: frame[name] for name in keep}
+    kept = {name: as_sent[name] for name in keep}
     if predictor.classes is None and request.threshold is not None:
         raise InvalidInputError("task_mismatch", "This model predicts numbers. Leave `threshold` out.", "threshold")
     check_size(height(frame), len(predictor.classes.labels) if predictor.classes else 0, "data")

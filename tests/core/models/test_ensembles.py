@@ -79,3 +79,8 @@ def test_without_lightgbm_the_refusal_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "lightgbm", None)
     with pytest.raises(InvalidInputError, match=r"pip install '\.\[boosting\]'"):
         settled("gradient_boosting", sample_of({"x": [1, 2]}, [1, 2]))
+
+
+def test_one_huge_cell_does_not_hide_the_rest_of_its_column_from_boosting():
+    x = np.append(np.linspace(-1, 1, 99), 3.4e38)
+    assert list(Fit("gradient_boosting", {"x": x}, (x > 0) * 1.0).predict()[[10, 90]].round()) == [0, 1]

@@ -153,3 +153,9 @@ def test_trees_read_off_one_deep_tree_equal_their_own_fits(max_leaf_nodes):
         own = Tree.fit(sample, spec)
         assert (shared.nodes.n_leaves, shared.size(sample, spec)) == (own.nodes.n_leaves, own.size(sample, spec))
         np.testing.assert_array_equal(*(tree.predict(sample.table.features, sample.rows) for tree in (shared, own)))
+
+
+def test_nearly_weightless_missing_cells_can_be_split_off():
+    weights = [1, 1e-12, 1e-12, 1e-12, 1e-12, 1]
+    fit = Fit("tree", {"x": [2, 2, 0, np.nan, 8, 7]}, list("ababaa"), weights, criterion="gini")
+    assert fit.predict()[[0, 5], 0] == pytest.approx(1)

@@ -90,7 +90,21 @@ class Encoding:
 
     @cached_property
     def terms(self) -> list[str]:
-        return [*["(intercept)"] * self.has_intercept, *(term for feature in self.features for term in feature.terms)]
+        """A name that is taken, as when a level is itself spelt `(missing)`, gets primes."""
+        names = dict.fromkeys(["(intercept)"] * self.has_intercept)
+        for term in (term for feature in self.features for term in feature.terms):
+            while term in names:
+                term += "'"
+            names[term] = None
+        return list(names)
+
+    def references(self) -> dict[str, object]:
+        """For each term, the levels that its coefficient is measured from."""
+        every = [f.levels[:1] for _, f in self._categories if f.has_reference]
+        references: dict[str, object] = dict.fromkeys(self.terms[: self.has_intercept], every)
+        for span, category in self._categories:
+            references |= dict.fromkeys(self.terms[span], category.levels[:1] if category.has_reference else every)
+        return dict.fromkeys(self.terms) | references
 
     @cached_property
     def _spans(self) -> list[slice]:

@@ -44,6 +44,9 @@ class Draws:
         try:
             recipe = metric.summariser(predictions)
         except UndefinedError:
+            recipe = None
+        # An extreme is no sum, and so cannot be weighted.
+        if recipe is None or not recipe.tallies:
             return np.full((2, n_replicates), np.nan)
         matrices = [sum_by_unit(tally, predictions.mass, self.units, n_units) for tally in recipe.tallies]
         batch = max(BATCH_CELLS // max(tally.size for tally in recipe.tallies), FEWEST_IN_BATCH)

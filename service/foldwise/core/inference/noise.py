@@ -56,4 +56,4 @@ def _mean(by_row: Floats, weights: Floats, method: str) -> Noise:
     shares = weights / weights.sum()
     mean = float(shares @ by_row)
     # Each target is in its own row's value and in its neighbours', which about doubles the variance.
-    return Noise(max(mean, 0), float(np.sqrt(2 * np.square(shares * (by_row - mean)).sum())), method)
+    return Noise(max(mean, 0), float(np.sqrt(2) * np.hypot.reduce(np.abs(shares * (by_row - mean)))), method)

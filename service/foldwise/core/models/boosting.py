@@ -69,8 +69,8 @@ class Boosting(Model):
         copies = np.repeat(np.arange(len(sample)), sample.counts)
         cells = vocabulary.cells(sample.table.features, sample.rows[copies], range(len(vocabulary.levels)))
         is_number = np.array([levels is None for levels in vocabulary.levels.values()])
-        exponents = np.frexp(np.abs(np.nan_to_num(cells)).max(axis=1))[1] * is_number
-        cells = np.ldexp(cells, -exponents[:, None])
+        exponents = np.array([_typical_exponent(values) for values in cells]) * is_number
+        cells = _rescaled(cells.T, exponents).T
         fills = np.where(is_number, np.median(cells, axis=1), np.nan)
         model = cls("", vocabulary, exponents, fills, n_classes, np.empty(0, dtype=np.int64))
         target: Floats | Ints
@@ -95,7 +95,7 @@ class Boosting(Model):
     def predict(self, features: Features, rows: Ints) -> Floats:
         output = np.ones((len(rows), 1))
         if self.text and len(rows):
-            cells = np.ldexp(self.vocabulary.cells(features, rows, range(len(self.fills))).T, -self.exponents)
+            cells = _rescaled(self.vocabulary.cells(features, rows, range(len(self.fills))).T, self.exponents)
             cells = np.where(np.isnan(cells), self.fills, cells)
             output = self._booster.predict(cells, num_threads=1).reshape(len(rows), -1)
         if not self.n_classes:
@@ -126,6 +126,16 @@ class Boosting(Model):
 
 
 _STORED = ("text", "exponents", "fills", "n_classes", "classes", "centre", "scale")
+
+
+def _typical_exponent(values: Floats) -> int:
+    exponents = np.frexp(values[np.abs(values) > 0])[1]
+    return int(np.median(exponents)) if len(exponents) else 0
+
+
+@np.errstate(over="ignore")
+def _rescaled(cells: Floats, exponents: Ints) -> Floats:
+    return np.asarray(np.clip(np.ldexp(cells, -exponents), -1e299, 1e299))
 
 
 def _options(spec: Spec, sample: Sample, n_classes: int) -> dict[str, Any]:

@@ -152,9 +152,9 @@ class Model(ABC):
         """The fitted numbers that mean the same in every refit, which a bootstrap can follow."""
         return []
 
-    def references(self) -> list[object]:
-        """What its parameters are measured from. Those of two fits compare only if these are equal."""
-        return []
+    def references(self) -> dict[str, object]:
+        """By term, what a parameter is measured from. Those of two fits compare only if that is the same."""
+        return {}
 
     @abstractmethod
     def size(self, sample: Sample, spec: Spec) -> Size:

@@ -64,6 +64,7 @@ def _by_lasso(plain: LogLoss, encoding: Encoding, spec: Spec) -> Solution:
     )
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _by_newton(plain: LogLoss, encoding: Encoding, spec: Spec, sample: Sample) -> Solution:
     penalties = spec["l2"] * sample.mass.sum() * encoding.variances()
     basis = find_basis(plain.design, sample.mass, penalties, encoding.offsets())

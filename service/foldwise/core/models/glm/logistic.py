@@ -63,8 +63,8 @@ class Logistic(TermsModel):
             return self._estimates([sample.labels[self.classes[0]]], sign=-1)
         return self._estimates([sample.labels[code] for code in self.classes[1:]])
 
-    def references(self) -> list[object]:
-        return [*super().references(), int(self.classes[0])]
+    def references(self) -> dict[str, object]:
+        return {term: (levels, int(self.classes[0])) for term, levels in super().references().items()}
 
     def correct_priors(self, odds: Floats) -> None:
         """In the intercepts where there are any, so that the coefficients still give the probabilities."""

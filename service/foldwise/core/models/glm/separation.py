@@ -29,6 +29,7 @@ class Identification:
     def is_separated(self) -> bool:
         return self.unbounded.size > 0
 
+    @np.errstate(all="ignore")
     def runs_off(self, combinations: Floats) -> Flags:
         """For each row, whether that combination of the coefficients has no finite estimate."""
         scaled = combinations / self.scale

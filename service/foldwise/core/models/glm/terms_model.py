@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints, finite_or_none
-from foldwise.core.features.encoding import CategoryEncoding, Encoding
+from foldwise.core.features.encoding import Encoding
 from foldwise.core.models.glm.coefficients import (
     COLLINEAR,
     SEPARATED,
@@ -44,8 +44,8 @@ class TermsModel(Model):
     def effort(cls, spec: Spec) -> float:
         return 20 * (1 + spec["descent"]["restarts"]) if spec["descent"] else 1 if spec.get("loss") == "squared" else 3
 
-    def references(self) -> list[object]:
-        return [feature.levels[:1] for feature in self.encoding.features if isinstance(feature, CategoryEncoding)]
+    def references(self) -> dict[str, object]:
+        return self.encoding.references()
 
     def warn_of_cells(self, features: Features, rows: Ints) -> list[Notice]:
         return self.encoding.warn_of_cells(features, rows)

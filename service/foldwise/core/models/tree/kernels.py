@@ -342,6 +342,9 @@ def grow(
                         # The lighter side is the listed one, so a level unknown here goes with the heavier.
                         side = order[cut:n_bins] if left_is_heavier else order[:cut]
                         _record_categories(side, bin_codes, sizes[feature], link, pool, pool_start)
+                    elif turn == 1 and cut == 1:
+                        # Missing cells alone always go right.
+                        link[BELOW], link[ABOVE], link[MISSING_LEFT] = bin_codes[n_bins - 2], sizes[feature], 0
                     else:
                         link[BELOW], link[ABOVE] = bin_codes[order[cut - 1]], bin_codes[order[cut]]
                         link[MISSING_LEFT] = turn == 1 if has_missing else left_is_heavier
