@@ -50,8 +50,8 @@ def partition(frame: Frame, request: PartitionRequest) -> Derived:
 
 def add_folds(frame: Frame, request: FoldsRequest) -> Derived:
     split = request.split or KFoldSplit(kind="kfold")
-    if split.repeats > MAX_FOLD_COLUMNS:
-        raise refuse("repeats", f"Each repeat is a column, and there may be {MAX_FOLD_COLUMNS}. Use fewer.")
+    if split.repeats > (most := min(MAX_FOLD_COLUMNS, max(MAX_NEW_CELLS // height(frame), 1))):
+        raise refuse("repeats", f"Each repeat is a column, and this dataset may get {most}. Use fewer.")
     names = _new_columns(frame, ["fold", *(f"fold_{repeat}" for repeat in range(2, split.repeats + 1))])
     repeats, notices = _assign(frame, split, request.target, request.seed)
     added = {name: pl.Series(folds + 1, dtype=pl.Int64) for name, folds in zip(names, repeats, strict=True)}

@@ -15,12 +15,11 @@ from foldwise.tables.limits import Limits
 from foldwise.tables.parquet_files import to_parquet
 from foldwise.tables.reading import read_file
 
-DEFAULT_PROJECT = "default"
 BUILT_INS = {"iris": "iris.csv", "adult": "adult.csv.gz"}
 _AMPLE = Limits(rows=10**6, columns=100, unpacked_mb=100, json_depth=1, memory_mb=1000, seconds=60, min_free_mb=0)
 
 
-def open_project(store: Store, name: str = DEFAULT_PROJECT) -> Project:
+def open_project(store: Store, name: str = projects.DEFAULT_NAME) -> Project:
     with store.database.write() as connection:
         project = Project(store, projects.find_or_add(connection, name))
     for dataset_id in BUILT_INS:

@@ -20,7 +20,7 @@ def find_row(
     # No id has a NUL, and PostgreSQL cannot even be asked about one.
     row = None if "\0" in id_ else connection.execute(query).mappings().first()
     if row is None:
-        noun = table.name.removesuffix("s")
+        noun = table.info.get("noun", table.name.removesuffix("s"))
         message = f"There is no {noun} {quote(id_)}. `GET /v1/{table.name}` lists those that exist."
         raise NotFoundError(f"{noun}_not_found", message)
     return row

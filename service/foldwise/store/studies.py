@@ -29,11 +29,7 @@ def add(connection: Connection, project_id: str, study_id: str, request: StudyRe
 
 
 def get(connection: Connection, project_id: str, study_id: str, lock: Lock = None) -> Study:
-    try:
-        return _as_study(find_row(connection, studies, project_id, study_id, lock=lock))
-    except NotFoundError as error:
-        # `find_row` makes a table's singular by dropping the s.
-        raise NotFoundError("study_not_found", error.message.replace("no studie ", "no study ", 1)) from None
+    return _as_study(find_row(connection, studies, project_id, study_id, lock=lock))
 
 
 def page(connection: Connection, project_id: str, query: PageQuery) -> StudyPage:

@@ -20,6 +20,7 @@ studies = Table(
     Column("created_at", UtcTime, nullable=False),
     Column("finished_at", UtcTime),
     Index("ix_studies_listing", "project_id", "created_at", "id"),
+    info={"noun": "study"},
 )
 
 study_trials = Table(
