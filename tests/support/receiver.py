@@ -12,6 +12,8 @@ SECRET = "whsec_" + "abcd" * 8
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["content-length"]))
+        # On arrival, since the library refuses an old timestamp.
+        self.server.verified.append(Webhook(SECRET).verify(body, dict(self.headers)))
         self.server.received.append((self.path, dict(self.headers), body))
         self.send_response(self.server.statuses.pop(0) if self.server.statuses else 204)
         self.send_header("location", "/elsewhere")
@@ -26,13 +28,13 @@ class Receiver(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.received, self.statuses = [], []
+        self.received, self.verified, self.statuses = [], [], []
         self.url = f"http://127.0.0.1:{self.server_port}/hook"
         self.settings = {"webhook_hosts": f"127.0.0.1:{self.server_port}", "webhook_secret": SECRET}
 
     def events(self):
-        """Raises unless the specification's own library accepts every signature."""
-        return [Webhook(SECRET).verify(body, headers) for _, headers, body in self.received]
+        """Those whose signatures the specification's own library accepted. Others get no answer."""
+        return list(self.verified)
 
 
 @contextmanager
