@@ -1,6 +1,7 @@
 """Reports of runs that are carried out with no service."""
 
 from datetime import UTC, datetime
+from xml.etree import ElementTree
 
 from foldwise.reports.context import Context
 from foldwise.reports.runs import describe_run
@@ -24,3 +25,8 @@ def stored_run(kind, columns, **body):
 
 def document_of(kind, columns, **body):
     return describe_run(stored_run(kind, columns, **body), Context())
+
+
+def texts_of(svg):
+    """It must be well-formed XML."""
+    return [text.text for text in ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")]

@@ -6,11 +6,13 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 import foldwise
+from foldwise.api import pages
 from foldwise.api.errors import install_error_handlers
 from foldwise.api.gate import DOCS_ASSETS, Gate, Gated
 from foldwise.api.hosts import KeylessRules
 from foldwise.api.observing import Observed
 from foldwise.api.openapi import build_document
+from foldwise.api.pages.error_pages import ErrorPages
 from foldwise.api.routes import datasets, derived, health, models, reports, runs, scores, studies, tunings
 from foldwise.api.telemetry import Telemetry
 from foldwise.services.keyring import Keyring
@@ -33,7 +35,7 @@ def describe_app() -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
-    for resource in (scores, datasets, derived, runs, tunings, models, studies, reports, health):
+    for resource in (scores, datasets, derived, runs, tunings, models, studies, reports, health, pages):
         app.include_router(resource.router)
     install_error_handlers(app)
     app.openapi = partial(build_document, app)  # type: ignore[method-assign]
@@ -47,5 +49,6 @@ def create_app(store: Store, watch: RunWatch, rules: KeylessRules) -> FastAPI:
     # The last one added is the first that a request meets.
     app.add_middleware(Gated, app.state.gate)
     app.add_middleware(Observed, app.state.telemetry)
+    app.add_middleware(ErrorPages)
     warm_up()
     return app

@@ -40,10 +40,7 @@ class ProblemError(HTTPException):
 def install_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Response:
-        found = error.errors()[:MOST_ERRORS]
-        errors = [FieldError(location=_locate(e, error.body), message=_explain(e)) for e in found]
-        code = "unknown_field" if any(e["type"] == "unknown_field" for e in found) else "invalid_request"
-        return _respond(ProblemDetails.of(422, code, " ".join(f"{e.location}: {e.message}" for e in errors), errors))
+        return _respond(describe(error))
 
     @app.exception_handler(HTTPException)
     async def unroutable(request: Request, error: HTTPException) -> Response:
@@ -61,6 +58,16 @@ def install_error_handlers(app: FastAPI) -> None:
         if status == 405 and (methods := _methods_of(path, routes)):
             headers["Allow"] = ", ".join(methods)
         return _respond(ProblemDetails.of(status, status.name.lower(), detail), headers)
+
+
+def describe(error: FoldwiseError | RequestValidationError) -> ProblemDetails:
+    """Of a refusal, which the caller can mend."""
+    if isinstance(error, FoldwiseError):
+        return ProblemDetails.of_error(error)
+    found = error.errors()[:MOST_ERRORS]
+    errors = [FieldError(location=_locate(e, error.body), message=_explain(e)) for e in found]
+    code = "unknown_field" if any(e["type"] == "unknown_field" for e in found) else "invalid_request"
+    return ProblemDetails.of(422, code, " ".join(f"{e.location}: {e.message}" for e in errors), errors)
 
 
 def answer(error: Exception) -> Response:

@@ -8,6 +8,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from foldwise.api.errors import DATABASE_TROUBLE
 from foldwise.api.hosts import KeylessRules
+from foldwise.api.sessions import COOKIE, SIGN_IN, SIGN_OUT, refuse_cross_site
 from foldwise.services.keyring import Keyring
 from foldwise.services.keys import any_key_made
 from foldwise.services.project import Project
@@ -20,13 +21,17 @@ _NOTHING_STORED = ("/metrics", "/v1/metrics", "/v1/scores/")
 
 def is_public(path: str) -> bool:
     """Every other path needs a key, so a new route cannot be left open by mistake."""
-    return path in (*PROBES, "/docs", "/openapi.json") or path.startswith(f"{DOCS_ASSETS}/")
+    return path in (*PROBES, "/docs", "/openapi.json", SIGN_IN, SIGN_OUT) or path.startswith(f"{DOCS_ASSETS}/")
 
 
 def presented_key(request: HTTPConnection) -> str | None:
     """The one place that knows how a request carries its key."""
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
-    return (key.strip() or None) if scheme.lower() == "bearer" else None
+    if scheme.lower() == "bearer":
+        return key.strip() or None
+    if COOKIE in request.cookies:
+        refuse_cross_site(request)
+    return request.cookies.get(COOKIE) or None
 
 
 @dataclass(frozen=True)

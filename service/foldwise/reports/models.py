@@ -37,7 +37,7 @@ def _plots(model: Model, context: Context) -> Iterator[Plot]:
         caption += " with its probability." if model.labels else "."
         if n_shown < model.tree.n_nodes:
             caption += f" The top {n_shown:,} of {model.tree.n_nodes:,} nodes are shown; a dashed box splits further."
-        caption += " The rules say where missing values go."
+        caption += " The rules have each condition in full, with where missing values go."
         yield Plot("tree", "The tree", caption, partial(tree.decision_tree, model.tree, context.dates))
     if model.importances and len(model.importances) > 1 and any(model.importances.values()):
         ranked = dict(sorted(model.importances.items(), key=lambda item: -item[1]))

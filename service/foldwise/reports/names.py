@@ -7,12 +7,12 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from foldwise.reports.document import Badge, Tone
-from foldwise.reports.numbers import exact, percent
-from foldwise.reports.text import quoted
+from foldwise.reports.numbers import exact, number, percent
+from foldwise.reports.text import quoted, shorten
 from foldwise.schemas.base import Cell
 from foldwise.schemas.model_specs import ModelSpec
 from foldwise.schemas.splits import Split
-from foldwise.wording import count
+from foldwise.wording import count, join_some
 
 MODELS = {
     "tree": "decision tree",
@@ -74,6 +74,16 @@ def value_text(value: Cell) -> str:
 
 def params_text(params: Mapping[str, Cell]) -> str:
     return ", ".join(f"{name} = {value_text(value)}" for name, value in params.items())
+
+
+def params_in_brief(params: Mapping[str, Cell]) -> str:
+    """For a sentence. The table of trials has them whole."""
+
+    def brief(name: str, value: Cell) -> str:
+        is_long = isinstance(value, float) and len(repr(value)) > 12
+        return f"{name} ≈ {number(float(value or 0), digits=4)}" if is_long else params_text({name: value})
+
+    return join_some([shorten(brief(name, value), 40) for name, value in params.items()], 6)
 
 
 def options_text(name: str, options: BaseModel) -> str:

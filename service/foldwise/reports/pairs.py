@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from foldwise.core.metrics.catalogue import CATALOGUE
-from foldwise.reports.document import Cell, Plot, Table
+from foldwise.reports.document import Cell, Noted, Plot, Table
 from foldwise.reports.names import badge, metric_name, metric_title
 from foldwise.reports.numbers import estimate_beside, exact, p_value
 from foldwise.reports.plots import rows
@@ -43,12 +43,12 @@ def pair_cells(pair: Pair, margin: float) -> list[Cell]:
 
 
 def pairs_table(pairs: Sequence[Pair], margins: Mapping[str, float], interval: str) -> Table:
-    found = [[p.a, p.b, metric_title(p.metric), *pair_cells(p, margins[p.metric])] for p in pairs]
+    found = [[Noted(f"{p.a} against {p.b}", metric_title(p.metric)), *pair_cells(p, margins[p.metric])] for p in pairs]
     note = (
         f"Under each difference is its {interval}, which the verdict goes by. p-values are adjusted by Holm's method."
     )
-    header = ["A", "B", "Metric", "A is", "A - B", "p-value"]
-    return Table("Each pair", header, found, note, n_names=4, is_folded=len(found) > 15)
+    header = ["Pair", "The first is", "Difference", "p-value"]
+    return Table("Each pair", header, found, note, n_names=2, is_folded=len(found) > 15)
 
 
 def pair_row(pair: Pair, name: str | None = None) -> rows.Row:

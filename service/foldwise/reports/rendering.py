@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from foldwise.reports import names, numbers
+from foldwise.reports import datasets, names, numbers, scores
 from foldwise.reports.document import Document, Plot
 from foldwise.reports.plots.svg import Svg, to_svg
 from foldwise.reports.text import legible
@@ -44,6 +44,11 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= {"text": legible, "prose": _prose, "counted": count}
-    environment.globals |= {"draw": draw, "names": names, "numbers": numbers}
+    environment.filters |= {
+        "text": legible,
+        "prose": _prose,
+        "counted": count,
+        "numbered": lambda each: list(enumerate(each)),
+    }
+    environment.globals |= {"draw": draw, "names": names, "numbers": numbers, "scores": scores, "tables": datasets}
     return environment

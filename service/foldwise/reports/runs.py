@@ -70,8 +70,8 @@ def _without_result(run: RunBase, request: RunRequest, context: Context) -> Find
 
 def _data_facts(request: RunRequest, context: Context) -> dict[str, str]:
     dataset = context.dataset
-    data = f"{dataset.name or dataset.id}, {count(dataset.n_rows, 'row')}" if dataset else None
-    facts = {"Data": data or f"{request.dataset_id} (deleted)", "Target": request.target}
+    data = f"{dataset.name or 'Unnamed table'}, {count(dataset.n_rows, 'row')}" if dataset else None
+    facts = {"Data": data or "A table that has since been deleted", "Target": request.target}
     if isinstance(request, Problem) and request.features:
         facts["Features"] = join_some(request.features, 30)
     if request.weight:
@@ -91,5 +91,6 @@ def _run_facts(run: RunBase, request: RunRequest) -> dict[str, str]:
         "Run": run.id,
         "Submitted": submitted,
         "Made by": f"Foldwise {run.provenance.version}",
-        "Data's SHA-256": run.provenance.dataset_sha256,
+        "Dataset": request.dataset_id,
+        "Its SHA-256": run.provenance.dataset_sha256,
     }

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from foldwise.core.metrics.catalogue import CATALOGUE
 from foldwise.reports.document import Cell, Noted, Table, Tile
 from foldwise.reports.names import interval_title, metric_name, metric_title
-from foldwise.reports.numbers import NO_VALUE, estimate_beside
-from foldwise.schemas.reports import Estimate
-from foldwise.schemas.runs import RunRequest
+from foldwise.reports.numbers import NO_VALUE, estimate_beside, number
+from foldwise.schemas.evaluations import Scored
+from foldwise.schemas.reports import Estimate, Report
+from foldwise.schemas.runs import ListedRun, RunRequest
 
 BASELINE_NOTE = "The baseline is what the best constant prediction scores."
 # What most readers ask first.
@@ -23,6 +24,19 @@ def leading_metrics(metrics: Mapping[str, Estimate], asked: Sequence[str]) -> li
     """Those that the request is about, then the best known, with undefined ones last."""
     names = [name for name in dict.fromkeys((*asked, *_LEADING, *metrics)) if name in metrics]
     return sorted(names, key=lambda name: metrics[name].value is None)[:_N_TILES]
+
+
+def summary_text(run: ListedRun) -> str:
+    """A run's leading score, for a list."""
+    asked = [run.request.get("metric"), *(own["metric"] for own in run.request.get("criteria", ()))]
+    names = leading_metrics(run.summary, [*filter(None, asked), *(run.request.get("metrics") or ())])
+    where = " on training rows" if run.kind == "fit" else ""
+    return f"{metric_title(names[0])} {number(run.summary[names[0]].value)}{where}" if names else ""
+
+
+def baseline_beside(request: Scored, report: Report) -> dict[str, float | None]:
+    """The report's is of all rows, so its totals are no match for a mean over folds."""
+    return {name: value for name, value in report.baseline.items() if not (request.fold and CATALOGUE[name].is_total)}
 
 
 def direction_text(name: str) -> str:
@@ -100,7 +114,7 @@ class Scores:
         """Of many metrics, the less known are folded away."""
         main = list(dict.fromkeys([*self.leading, *(n for n in self.metrics if self._is_main(n))]))
         others = [name for name in self.metrics if name not in main]
-        header = ["Metric", "Value", self.interval, "Baseline", *["On training rows"] * (train is not None)]
+        header = ["Metric", "Value", self.interval, "Baseline", *["In training"] * (train is not None)]
         tables = [Table("", header, [self._row(name, train) for name in main], f"{note} {BASELINE_NOTE}".strip())]
         return [*tables, Table("More metrics", header, [self._row(name, train) for name in others], is_folded=True)]
 

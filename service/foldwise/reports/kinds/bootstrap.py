@@ -74,7 +74,8 @@ def _parameters(parameters: list[BootstrapParameter], interval: str) -> Section:
 def _scores(result: BootstrapResult, scores: Scores) -> Section:
     def row(name: str, own: BootstrapScores) -> list[Cell]:
         title = Noted(metric_title(name), own.undefined) if own.undefined else metric_cell(name)
-        return [title, *numbers(*(getattr(own, field) for field in _ESTIMATORS), result.baseline.get(name))]
+        baseline, values = result.baseline.get(name), [getattr(own, field) for field in _ESTIMATORS]
+        return [title, *(numbers(value, baseline)[0] for value in values), numbers(baseline, apart_from=values)[0]]
 
     header, name = ["Metric", *_ESTIMATORS.values(), "Baseline"], scores.leading[0]
     others = [row(other, own) for other, own in result.metrics.items() if other not in scores.leading]

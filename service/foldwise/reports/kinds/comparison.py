@@ -2,12 +2,12 @@
 
 from foldwise.core.inference.verdicts import as_gate
 from foldwise.reports.context import Context
-from foldwise.reports.document import Cell, Findings, Section, Table
+from foldwise.reports.document import Cell, Findings, Noted, Section, Table
 from foldwise.reports.names import badge, metric_title
 from foldwise.reports.numbers import number
 from foldwise.reports.pairs import candidates_plot, differences_plot, pair_cells, pair_row, pair_sentence, pairs_table
 from foldwise.reports.predictions import ranking_plots
-from foldwise.reports.scores import BASELINE_NOTE, Scores, estimate_cell
+from foldwise.reports.scores import BASELINE_NOTE, Scores, baseline_beside, estimate_cell
 from foldwise.reports.slices import slice_name, slice_remarks
 from foldwise.reports.text import quoted
 from foldwise.schemas.comparisons import ComparisonRequest, ComparisonResult
@@ -19,7 +19,7 @@ _MOST_CRITERIA_PLOTTED = 4
 
 def find(request: ComparisonRequest, result: ComparisonResult, _: Context) -> Findings:
     first, margins = result.candidates[0], {own.metric: own.margin for own in request.criteria}
-    scores = Scores(request, first.metrics, first.report.baseline, list(margins))
+    scores = Scores(request, first.metrics, baseline_beside(request, first.report), list(margins))
     own_pairs = [pair for pair in result.pairs if pair.a == first.name]
     deciding = min(own_pairs, key=lambda pair: as_gate(pair.verdict) != result.verdict)
     sentence = pair_sentence(deciding, margins[deciding.metric], scores.interval)
@@ -55,11 +55,15 @@ def _slices(result: ComparisonResult, margins: dict[str, float], scores: Scores)
     if not pairs:
         return Section("Slices")
     found: list[list[Cell]] = [
-        [slice_name(own), p.b, metric_title(p.metric), *pair_cells(p, margins[p.metric]), number(own.n_rows)]
+        [
+            Noted(slice_name(own), f"{metric_title(p.metric)} against {p.b}"),
+            *pair_cells(p, margins[p.metric]),
+            number(own.n_rows),
+        ]
         for own, p in pairs
     ]
-    header = ["Slice", "Against", "Metric", "It is", "Difference", "p-value", "Rows"]
-    table = Table("", header, found, f"Under each difference is its {scores.interval}.", n_names=4)
+    header = ["Slice", "It is", "Difference", "p-value", "Rows"]
+    table = Table("", header, found, f"Under each difference is its {scores.interval}.", n_names=2)
     metric, other = pairs[0][1].metric, pairs[0][1].b
     shown = [pair_row(pair, slice_name(own)) for own, pair in pairs if (pair.metric, pair.b) == (metric, other)]
     plot = differences_plot("slices", shown, metric, margins[metric], scores.interval)

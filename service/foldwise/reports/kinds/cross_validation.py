@@ -16,13 +16,15 @@ def find(request: CrossValidationRequest, result: CrossValidationResult, _: Cont
     scores, split = Scores(request, result.metrics, result.baseline), split_text(request.split)
     is_pooled = request.split is not None and request.split.kind == "leave_one_out"
     note = "Of all left-out rows together." if is_pooled else "Means over the folds' test rows."
+    pooled = "Of all out-of-fold predictions together."
+    pooled += " A row counts each time that it was tested." if getattr(request.split, "repeats", 1) > 1 else ""
     return Findings(
         answer=f"On rows it had not seen, the {MODELS[request.model.kind]}'s {scores.clause()}.",
         remarks=[*scores.remarks(), f"Measured by {split}."],
         tiles=scores.tiles(),
         sections=[
             Section("Scores", tables=scores.tables(note, result.train_metrics)),
-            *prediction_sections(result.pooled, scores.interval, "Of all out-of-fold predictions together."),
+            *prediction_sections(result.pooled, scores.interval, pooled),
             *([] if is_pooled else [_folds(result, scores)]),
         ],
         facts={"Model": model_text(request.model), "Split": capital(split)},

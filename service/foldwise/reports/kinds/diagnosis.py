@@ -27,7 +27,8 @@ def find(request: DiagnosisRequest, result: DiagnosisResult, _: Context) -> Find
     return Findings(
         answer=f"The {MODELS[request.model.kind]} {_VERDICTS[result.verdict]}. "
         f"On rows it had not seen, its {scores.clause()}.",
-        remarks=[result.evidence.explanation],
+        # Overfitting is explained among the warnings.
+        remarks=[] if result.verdict == "overfit" else [result.evidence.explanation],
         verdict=badge(result.verdict),
         tiles=[Tile(name, number(part), _share(part, errors.total, whole)) for name, part in parts.items()],
         sections=[_curves(request, result, metric, scores.interval), Section("Sources of error", plots=[plot])],

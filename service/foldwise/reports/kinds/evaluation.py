@@ -10,7 +10,7 @@ from foldwise.reports.numbers import estimate_beside, exact, number
 from foldwise.reports.pairs import COLOURS, cut_note
 from foldwise.reports.plots import rows
 from foldwise.reports.predictions import prediction_sections
-from foldwise.reports.scores import Scores, axis_title, estimate_cell
+from foldwise.reports.scores import Scores, axis_title, baseline_beside, estimate_cell
 from foldwise.reports.slices import slice_name, slice_remarks
 from foldwise.schemas.evaluations import EvaluationRequest, EvaluationResult, RequirementResult
 from foldwise.wording import count
@@ -30,7 +30,13 @@ _STANDINGS = {
 def find(request: EvaluationRequest, result: EvaluationResult, _: Context) -> Findings:
     # The requirement that decides comes first.
     required = sorted(result.requirements, key=lambda own: own.verdict != result.verdict)
-    scores = Scores(request, result.metrics, result.report.baseline, [own.metric for own in required], _bounds(result))
+    scores = Scores(
+        request,
+        result.metrics,
+        baseline_beside(request, result.report),
+        [own.metric for own in required],
+        _bounds(result),
+    )
     where = f"{count(result.report.n_rows, 'row')}{', as a mean over folds' if request.fold else ''}"
     findings = Findings(
         answer=f"On {where}, {scores.clause()}.",
@@ -47,7 +53,9 @@ def find(request: EvaluationRequest, result: EvaluationResult, _: Context) -> Fi
     if result.verdict is None:
         return findings
     first = required[0]
-    outcome = _OUTCOMES[result.verdict] + (":" if first.verdict == result.verdict else " in every slice. Overall,")
+    outcome = _OUTCOMES[result.verdict] + (
+        ":" if first.verdict == result.verdict else " in at least one slice. Overall,"
+    )
     remarks = [f"Required: {metric_name(first.metric)} {_demand(first)}. {_STANDINGS[first.verdict]}"]
     return replace(
         findings,

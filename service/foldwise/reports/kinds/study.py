@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from foldwise.reports.document import Document, Findings, Tile
-from foldwise.reports.names import badge, params_text, time_text
+from foldwise.reports.names import badge, params_in_brief, time_text
 from foldwise.reports.numbers import number
-from foldwise.reports.text import shorten
 from foldwise.reports.trials import search_text, space_facts, trials_section
 from foldwise.schemas.search import Trial
 from foldwise.schemas.studies import Study, StudyRequest
@@ -21,7 +20,7 @@ def describe_study(study: Study, trials: Sequence[Trial]) -> Document:
     else:
         answer = (
             f"The {'highest' if maximize else 'lowest'} value of {count(study.n_completed, 'completed trial')} is "
-            f"{number(study.best.value, digits=5)}, with {shorten(params_text(study.best.params), 90)}."
+            f"{number(study.best.value, digits=5)}, with {params_in_brief(study.best.params)}."
         )
         remarks.append("If the values are noisy, the best one flatters its parameters. Score them again on new data.")
     if is_open:

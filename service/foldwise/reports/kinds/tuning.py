@@ -6,10 +6,9 @@ from foldwise.core.metrics.catalogue import CATALOGUE
 from foldwise.reports.context import Context
 from foldwise.reports.document import Findings, Section, Tile
 from foldwise.reports.models import model_section
-from foldwise.reports.names import MODELS, capital, metric_name, metric_title, model_text, params_text, split_text
+from foldwise.reports.names import MODELS, capital, metric_name, metric_title, model_text, params_in_brief, split_text
 from foldwise.reports.numbers import numbers
 from foldwise.reports.scores import Scores
-from foldwise.reports.text import shorten
 from foldwise.reports.trials import space_facts, trials_section
 from foldwise.schemas.search import Trial
 from foldwise.schemas.tunings import TuningRequest, TuningResult
@@ -28,10 +27,12 @@ def find(request: TuningRequest, result: TuningResult, context: Context) -> Find
         f"optimism of choosing taken out, {_METHODS.get(result.honest_method, result.honest_method)}.",
     ]
     if simplest.number != best.number:
-        remarks.append(f"The simplest trial within one standard error of the best has {params_text(simplest.params)}.")
+        remarks.append(
+            f"The simplest trial within one standard error of the best has {params_in_brief(simplest.params)}."
+        )
     (honest,) = scores.tiles()
     return Findings(
-        answer=f"The best of {count(len(result.trials), 'trial')} has {shorten(params_text(best.params), 90)}. "
+        answer=f"The best of {count(len(result.trials), 'trial')} has {params_in_brief(best.params)}. "
         f"On new rows, the tuned {MODELS[request.model.kind]}'s expected {scores.clause()}.",
         remarks=remarks,
         tiles=[

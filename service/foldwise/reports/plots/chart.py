@@ -44,7 +44,7 @@ class Chart:
     def __init__(self, x: Scale, y: Scale, x_title: str, y_title: str = "", height: float = HEIGHT) -> None:
         from matplotlib.figure import Figure
 
-        self.x, self.y, self._height, self._titles = x, y, height, (x_title, y_title)
+        self.x, self.y, self._height, self._titles = x, y, height, (x.title(x_title), y.title(y_title))
         self._figure = Figure(dpi=72)
         self.axes = self._figure.add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(0, 1))
 

@@ -34,6 +34,9 @@ class Scale:
     def __call__(self, values: Values) -> Floats:
         return (self.transform(np.asarray(values, dtype=float)) - self.low) / (self.high - self.low)
 
+    def title(self, text: str) -> str:
+        return f"{text} (log scale)" if self.transform is np.log10 else text
+
     def at(self, value: float) -> float:
         return float(self([value])[0])
 
@@ -59,9 +62,9 @@ def linear(*columns: Values, whole: bool = False) -> Scale:
 
 
 def logarithmic(*columns: Values) -> Scale:
-    """Where the values are positive and span two powers of ten; else linear."""
+    """Where all values are positive and the first column spans two powers of ten; else linear."""
     values = _finite(columns)
-    if values.min() <= 0 or np.ptp(np.log10(values)) < 2:
+    if values.min() <= 0 or np.ptp(np.log10(_finite(columns[:1]).clip(values.min()))) < 2:
         return linear(values, whole=bool(np.all((values % 1 == 0) & (np.abs(values) < 1e6))))
     low, high = _with_margins(np.log10(values))
     powers = range(max(math.ceil(low), -323), min(math.floor(high), 308) + 1)

@@ -16,7 +16,7 @@ MOST_DOTS = 2000
 def folds(scores: Values, mean: Estimate, baseline: float | None, title: str, interval: str) -> Chart:
     places = np.arange(1.0, len(scores) + 1)
     ends = [mean.interval.lower, mean.interval.upper] if mean.interval else []
-    x = scales.linear([0.6, len(scores) + 0.4], whole=True)
+    x = scales.linear(places, whole=True)
     chart = Chart(x, scales.linear(scores, ends, [mean.value, baseline]), "Fold", title)
     chart.dots(places, scores, zorder=3)
     chart.level(mean.value, "Mean", color=BLUE, linestyle="solid", linewidth=1.5)
@@ -63,7 +63,7 @@ def train_and_validation(
     train, validation = ([point[side].value for point in points] for side in (0, 1))
     lower = [tested.interval.lower if tested.interval else None for _, tested in points]
     upper = [tested.interval.upper if tested.interval else None for _, tested in points]
-    chart = Chart(x, scales.logarithmic(train, validation, lower, upper, [baseline]), *titles)
+    chart = Chart(x, scales.logarithmic(validation, train, lower, upper, [baseline]), *titles)
     chart.line(places, validation, "Validation", marker="o", markersize=5)
     chart.band(places, lower, upper)
     chart.line(places, train, "Training", color=ORANGE, marker="s", markersize=4, linewidth=1.4)

@@ -1,5 +1,6 @@
 """A decision tree, from left to right. Each box says which rows reach it, and what they are predicted to be."""
 
+import re
 from collections.abc import Container
 from dataclasses import dataclass
 
@@ -89,10 +90,15 @@ def _condition(split: TreeNode, is_left: bool, dates: Container[str]) -> list[st
     elif split.threshold is None:
         test = "is present" if is_left else "is missing"
     else:
-        spell = moment if split.feature in dates else exact
+        spell = moment if split.feature in dates else _threshold_text
         test = f"{'≤' if is_left else '>'} {spell(split.threshold)}"
     whole = f"{split.feature} {test}"
     return [whole] if width(whole) <= _EMS else [shorten(split.feature, _EMS), test]
+
+
+def _threshold_text(threshold: float) -> str:
+    """A long one is cut, visibly, and not rounded across the rows beside it."""
+    return re.sub(r"(\.0*\d{4})\d{3,}", r"\1…", exact(threshold))
 
 
 def _membership(categories: list[str], is_in: bool) -> str:

@@ -1,0 +1,36 @@
+"""A browser's sign-in: the key, in a cookie that scripts cannot read and other sites cannot use."""
+
+from starlette.requests import HTTPConnection
+from starlette.responses import Response
+
+from foldwise.api.hosts import is_same_origin
+from foldwise.errors import ForbiddenError
+
+COOKIE = "foldwise_key"
+SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
+
+
+def begin_session(request: HTTPConnection, response: Response, key: str) -> None:
+    # Lax, so that a link in a mail opens its report.
+    response.set_cookie(COOKIE, key, httponly=True, samesite="lax", secure=request.url.scheme == "https")
+
+
+def end_session(response: Response) -> None:
+    response.delete_cookie(COOKIE, httponly=True, samesite="lax")
+
+
+def refuse_cross_site(request: HTTPConnection) -> None:
+    """SameSite is not enough: another port or subdomain is the same site. A caller with neither header is no page."""
+    if request.scope.get("method") in ("GET", "HEAD"):
+        return
+    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
+    if site is not None:
+        is_own = site in ("same-origin", "none")
+    else:
+        is_own = origin is None or is_same_origin(origin, request.headers.get("host", ""))
+    if not is_own:
+        message = (
+            "A page of another site sent this, so nothing was done. Use this service's own pages, or send "
+            "`Authorization: Bearer <key>`."
+        )
+        raise ForbiddenError("foreign_origin", message, "Origin")
