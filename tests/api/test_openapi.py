@@ -25,6 +25,8 @@ def test_operations(document):
     assert len(set(ids)) == len(ids)
     for operation in operations:
         assert re.fullmatch(r"[a-z]+(_[a-z]+){0,2}", operation["operationId"])
+        assert operation["description"].endswith((".", "?"))
+        assert operation["tags"][0] in [tag["name"] for tag in document["tags"]]
         assert len(operation.get("requestBody", {}).get("content", {})) <= 1
         assert list(operation["responses"]["4XX"]["content"]) == ["application/problem+json"]
 

@@ -14,7 +14,7 @@ _SERVICE = "Run a service"
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Fit models": (training.cv, training.bootstrap, training.tune, training.select, training.diagnose, training.fit),
     "Judge predictions": (judging.score, judging.compare, judging.gate),
-    "Tables and results": (tables.upload, tables.predict, browsing.runs, browsing.report),
+    "Tables and results": (tables.upload, tables.partition, tables.predict, browsing.runs, browsing.report),
 }
 
 app = typer.Typer(

@@ -27,11 +27,12 @@ def with_groups(function: Callable[..., None]) -> Callable[..., None]:
     flat = [member for each in own for member in members.get(each.name, {each.name: each}).values()]
 
     def command(context: typer.Context, **values: Any) -> None:
+        options = (each for each in context.command.params if each.param_type_name == "option")
+        flags = Flags({str(option.name): option.opts[0] for option in options}, typed=dict(values))
         for name, group in groups.items():
             values[name] = group(**{member: values.pop(member) for member in members[name]})
-        options = (each for each in context.command.params if each.param_type_name == "option")
         with _failing_in_words():
-            function(Flags({str(option.name): option.opts[0] for option in options}), **values)
+            function(flags, **values)
 
     context = inspect.signature(command).parameters["context"]
     parameters = [context, *(each.replace(kind=each.KEYWORD_ONLY) for each in flat)]

@@ -16,7 +16,7 @@ DIGITS = 4
 MOST_ROWS = 30
 _MAIN_METRICS = (
     *("accuracy", "balanced_accuracy", "kappa", "kappa_quadratic", "precision", "recall", "f1", "f1_macro"),
-    *("roc_auc", "average_precision", "log_loss", "brier", "mean_cost", "r2", "rmse", "mae", "mean_signed_difference"),
+    *("roc_auc", "average_precision", "log_loss", "brier", "mean_cost", "r2", "rmse", "mae", "wape"),
 )
 
 
@@ -48,9 +48,11 @@ def interval_name(request: RunRequest) -> str:
 
 def settings(fields: Mapping[str, Any]) -> str:
     """As a flag would take them back."""
-    return ",".join(
-        f"{name}={value if isinstance(value, str) else json.dumps(value)}" for name, value in fields.items()
-    )
+    return ",".join(f"{name}={spelled(value)}" for name, value in fields.items())
+
+
+def spelled(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def main_metrics(names: Collection[str], request: RunRequest, judged: Iterable[str] = ()) -> list[str]:

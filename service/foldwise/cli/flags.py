@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from foldwise.wording import quote
+
 # The first branch passes over quoted values, which are the user's own text.
 _FIELD = re.compile(r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|`(?P<name>[\w.]+)(?P<value>=[^`]*)?`""")
 _STEP = re.compile(r"(?P<name>\w+)(?:\[(?P<index>\d+)\])?\.?(?P<rest>.*)", re.DOTALL)
@@ -26,6 +28,7 @@ class UsageError(Exception):
 @dataclass(frozen=True)
 class Flags:
     by_field: Mapping[str, str]
+    typed: Mapping[str, object]
 
     def reword(self, message: str) -> str:
         def replace(found: re.Match[str]) -> str:
@@ -35,9 +38,11 @@ class Flags:
         return _FIELD.sub(replace, message)
 
     def explain(self, location: str, message: str) -> str:
-        """Such as `--model max_depth: …` or, for the second use of a flag, `--candidate (2) scores: …`."""
-        step = _STEP.fullmatch(_LIFTED.get(location, location))
-        if not step or step["name"] not in self.by_field:
-            return self.reword(message)
-        place = f"({int(step['index']) + 1})" if step["index"] else ""
-        return f"{' '.join(filter(None, (self.by_field[step['name']], place, step['rest'])))}: {self.reword(message)}"
+        """Such as `--model max_depth: …` or, of a flag that is repeated, `--candidate 'scores=p' scores: …`."""
+        step, message = _STEP.fullmatch(_LIFTED.get(location, location)), self.reword(message)
+        if not step or (flag := self.by_field.get(step["name"])) is None:
+            return message
+        entries = self.typed.get(step["name"]) if step["index"] else None
+        entry = quote(dict(enumerate(entries)).get(int(step["index"]), "")) if isinstance(entries, list | tuple) else ""
+        place = " ".join(filter(None, (flag, entry, step["rest"])))
+        return message if place in message else f"{place}: {message}"

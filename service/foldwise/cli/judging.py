@@ -6,7 +6,7 @@ import typer
 
 from foldwise.cli.command import EXIT_CODES
 from foldwise.cli.flags import Flags, UsageError
-from foldwise.cli.options import Common, Data, Output, Reading, Rows, Source, Texts
+from foldwise.cli.options import Common, Data, Making, Reading, Rows, Source, Texts
 from foldwise.cli.running import run
 from foldwise.cli.shorthand import Spec, read_candidates, read_requirement, read_specs
 
@@ -34,7 +34,7 @@ def score(
     source: Source,
     rows: Rows,
     reading: Reading,
-    output: Output,
+    output: Making,
     requirements: Requirements = None,
 ) -> None:
     """Score columns of predictions, or a stored model."""
@@ -47,7 +47,7 @@ def compare(
     common: Common,
     rows: Rows,
     reading: Reading,
-    output: Output,
+    output: Making,
     candidates: Candidates = None,
     criteria: Criteria = None,
 ) -> None:
@@ -62,7 +62,7 @@ def gate(
     source: Source,
     rows: Rows,
     reading: Reading,
-    output: Output,
+    output: Making,
     requirements: Requirements = None,
     candidates: Candidates = None,
     criteria: Criteria = None,

@@ -41,7 +41,8 @@ class Group:
 
 
 def given(fields: Spec) -> Spec:
-    return {name: value for name, value in fields.items() if value is not None and value not in ([], {})}
+    """An empty list stays: `--features ""` must not mean all of them."""
+    return {name: value for name, value in fields.items() if value is not None and value != {}}
 
 
 @dataclass
@@ -58,6 +59,13 @@ class Service(Group):
 @dataclass
 class Output(Service):
     as_json: Annotated[bool, _service("--json", help="Print the API's own reply.")] = False
+
+
+@dataclass
+class Making(Output):
+    quiet: Annotated[
+        bool, _service("--quiet", "-q", help="Print only the id of what was made, and warnings on standard error.")
+    ] = False
 
 
 @dataclass
@@ -105,7 +113,7 @@ class Common(Group):
     def fields(self) -> Spec:
         fields = super().fields()
         intervals = {name: fields.pop(name, None) for name in ("confidence", "resamples")} | {"method": self.intervals}
-        return given(fields | {"intervals": given(intervals), "costs": read_specs(self.costs, "--cost", None)})
+        return given(fields | {"intervals": given(intervals), "costs": read_specs(self.costs, "--cost", None) or None})
 
 
 @dataclass

@@ -1,11 +1,11 @@
 """How a command that starts a run goes."""
 
 from foldwise.cli.flags import Flags
-from foldwise.cli.options import Output, Reading
+from foldwise.cli.options import Making, Reading
 from foldwise.cli.shorthand import Spec
 
 
-def run(method: str, data: str, fields: Spec, flags: Flags, reading: Reading, output: Output) -> str | None:
+def run(method: str, data: str, fields: Spec, flags: Flags, reading: Reading, output: Making) -> str | None:
     """Reads the data, starts the run by this method of the client, waits and shows it. Gives its verdict, if any."""
     # Only now, so that `--help` is quick.
     from foldwise.cli.session import check_data, open_session

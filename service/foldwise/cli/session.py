@@ -12,7 +12,7 @@ from foldwise.cli.command import fail
 from foldwise.cli.figures import show_warnings
 from foldwise.cli.flags import Flags, UsageError
 from foldwise.cli.interrupts import interruptible, uninterrupted
-from foldwise.cli.options import Output, Reading, Service
+from foldwise.cli.options import Making, Output, Reading, Service
 from foldwise.cli.progress import busy
 from foldwise.cli.terminal import say, show_json
 from foldwise.cli.views import show_run
@@ -29,12 +29,20 @@ if TYPE_CHECKING:
 
 R = TypeVar("R", bound=RunBase)
 
+# In place of the routes that the service's own messages point to.
+_WHERE_TO_FIND = {
+    "dataset_not_found": "Give a file's path, an id from `foldwise upload`, iris or adult.",
+    "model_not_found": "`foldwise fit` and `foldwise tune` store models, and print their ids.",
+    "run_not_found": "`foldwise runs` lists the runs.",
+}
+
 
 @dataclass(frozen=True)
 class Session:
     client: Client
     flags: Flags
     as_json: bool
+    is_quiet: bool
     embedded: "Embedded | None"
 
     @property
@@ -53,9 +61,10 @@ class Session:
         if not _is_upload(data):
             return self.client.datasets.get(data)
         dataset = self.upload(data, reuse=True, **reading.fields())
-        if not self.as_json:
+        is_for_program = self.as_json or self.is_quiet
+        if not is_for_program:
             say(f"Read {count(dataset.n_rows, 'row')} and {count(len(dataset.columns), 'column')} as {dataset.id}.")
-        show_warnings(dataset.warnings, self.flags, err=self.as_json)
+        show_warnings(dataset.warnings, self.flags, err=is_for_program)
         return dataset
 
     def carry_out(self, submit: Callable[[], R]) -> R:
@@ -87,6 +96,9 @@ class Session:
     def show(self, run: RunBase) -> None:
         if self.as_json:
             self.show_reply("/v1/runs/{}", run)
+        elif self.is_quiet:
+            show_warnings(run.warnings, self.flags, err=True)
+            say(getattr(getattr(run, "result", None), "model_id", run.id))
         else:
             show_run(run, self.flags)
 
@@ -116,12 +128,15 @@ def require_file(data: str) -> None:
 
 @contextmanager
 def open_session(flags: Flags, service: Service, *, will_run: bool = False) -> Iterator[Session]:
+    as_json, is_quiet = isinstance(service, Output) and service.as_json, isinstance(service, Making) and service.quiet
+    if as_json and is_quiet:
+        raise UsageError("--json prints the whole reply, and --quiet only an id. Keep one.")
     with interruptible(), ExitStack() as stack:
         try:
             client, embedded = _connect(service, will_run, stack)
         except ClientError as error:
             fail(f"{error} Check --server and --key, or FOLDWISE_SERVER and FOLDWISE_KEY.")
-        session = Session(client, flags, isinstance(service, Output) and service.as_json, embedded)
+        session = Session(client, flags, as_json, is_quiet, embedded)
         try:
             # Again, since polars takes over Ctrl-C when it is imported.
             with interruptible():
@@ -155,6 +170,8 @@ def _explain(problem: ProblemDetails, session: Session) -> list[str]:
     if problem.code in ("missing_key", "invalid_key"):
         fault = f"A key is needed for {session.place}." if problem.code == "missing_key" else problem.detail
         return [f"{fault} Pass a key from `foldwise keys create --project NAME` as --key, or set FOLDWISE_KEY."]
+    if advice := _WHERE_TO_FIND.get(problem.code):
+        return [f"{problem.detail.partition('. `GET ')[0].removesuffix('.')} in {session.place}. {advice}"]
     faults = [session.flags.explain(error.location, error.message) for error in problem.errors]
     return faults or [session.flags.reword(problem.detail)]
 

@@ -19,10 +19,8 @@ _WORDS = {"true": True, "false": False, "null": None, "none": None}
 
 def split_commas(values: Sequence[str] | None) -> list[str] | None:
     """As in CSV, an entry that holds a comma goes in double quotes."""
-    try:
-        return [entry for value in values or () for entry in next(csv.reader([value], skipinitialspace=True))] or None
-    except csv.Error:
-        raise UsageError(f"A list such as {quote(values)} goes on one line, with commas between.") from None
+    rows = csv.reader((line for value in values or () for line in value.splitlines()), skipinitialspace=True)
+    return [entry for row in rows for entry in row] if values else None
 
 
 def read_spec(text: str | None, flag: str, head: str | None = "kind") -> Spec | None:

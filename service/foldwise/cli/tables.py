@@ -1,5 +1,6 @@
 """The commands that take a table and start no run. They import a session only when run, so that `--help` is quick."""
 
+import json
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from foldwise.cli.flags import Flags, UsageError
-from foldwise.cli.options import Data, Output, Reading, Text, Texts, given
+from foldwise.cli.options import Data, GroupBy, Making, Output, Reading, Text, Texts, given
 from foldwise.cli.shorthand import split_commas
 from foldwise.cli.terminal import say, show_json, table
 from foldwise.wording import count
@@ -23,7 +24,7 @@ def upload(
     flags: Flags,
     file: Annotated[str, typer.Argument(metavar="FILE", help="A table's path, or - for standard input.")],
     reading: Reading,
-    output: Output,
+    output: Making,
     name: Annotated[Text, typer.Option(help="By default, the file's.")] = None,
     sealed: Annotated[bool, typer.Option("--sealed", help="A test set: evaluated on, never trained on.")] = False,
 ) -> None:
@@ -36,10 +37,53 @@ def upload(
         dataset = session.upload(file, name=name, sealed=sealed, **reading.fields())
         if output.as_json:
             session.show_reply("/v1/datasets/{}", dataset)
+        elif output.quiet:
+            show_warnings(dataset.warnings, flags, err=True)
+            say(dataset.id)
         else:
             _show_dataset(dataset)
             show_warnings(dataset.warnings, flags)
             say(f"The dataset is stored as {dataset.id}")
+
+
+def partition(
+    flags: Flags,
+    data: Data,
+    reading: Reading,
+    output: Making,
+    target: Annotated[Text, typer.Option(metavar="COLUMN", help="Its classes keep their shares in both parts.")] = None,
+    test_fraction: Annotated[float | None, typer.Option(help="By default 0.33.")] = None,
+    group_by: GroupBy = None,
+    order_by: Annotated[Text, typer.Option(metavar="COLUMN", help="The latest rows by it are tested.")] = None,
+    seed: Annotated[int | None, typer.Option(help="By default 0.")] = None,
+) -> None:
+    """Divide a table into a dataset to train on, and a sealed one to test on."""
+    from foldwise.cli.figures import show_warnings
+    from foldwise.cli.session import check_data, open_session
+    from foldwise.client.connection import path_of
+
+    check_data(data, reading)
+    fields = {
+        "target": target,
+        "test_fraction": test_fraction,
+        "group_by": group_by,
+        "order_by": order_by,
+        "seed": seed,
+    }
+    with open_session(flags, output) as session:
+        dataset = session.dataset(data, reading)
+        if output.as_json:
+            route = path_of("/v1/datasets/{}/partitions", dataset)
+            show_json(session.client.request("POST", route, json=given(fields)).json())
+            return
+        parts = session.client.datasets.partition(dataset, **fields)
+        if output.quiet:
+            say(f"{parts.train.id} {parts.test.id}")
+        else:
+            named = {"train": parts.train, "test (sealed)": parts.test}
+            table(("part", "rows", "id"), [(name, f"{part.n_rows:,}", part.id) for name, part in named.items()])
+        of_test_alone = [each for each in parts.test.warnings if each not in parts.train.warnings]
+        show_warnings([*parts.train.warnings, *of_test_alone], flags, err=output.quiet)
 
 
 def predict(
@@ -96,7 +140,8 @@ def _check_output(path: Path, source: Path, as_json: bool) -> None:
 
 
 def _show_dataset(dataset: "Dataset") -> None:
-    read_as = ", ".join(f"{name} {value!r}" for name, value in given(dataset.read_as.model_dump()).items())
+    options = ((name, value) for name, value in dataset.read_as if value not in (None, []))
+    read_as = ", ".join(f"{name} {json.dumps(value, ensure_ascii=False)}" for name, value in options)
     say(f"Read {count(dataset.n_rows, 'row')} and {count(len(dataset.columns), 'column')}, with {read_as}.")
     rows = [
         (each.name, each.type, f"{each.missing:,}", f"{each.distinct:,}", *map(_exact, (each.min, each.max)))

@@ -10,9 +10,9 @@ from foldwise.cli.options import (
     Data,
     Features,
     GroupBy,
+    Making,
     Metric,
     Model,
-    Output,
     Reading,
     Rebalance,
     Splitting,
@@ -30,7 +30,7 @@ def cv(
     features: Features,
     splitting: Splitting,
     reading: Reading,
-    output: Output,
+    output: Making,
     rebalance: Rebalance = None,
 ) -> None:
     """Cross-validate a model: how it does on rows that it has not seen."""
@@ -45,7 +45,7 @@ def fit(
     model: Model,
     features: Features,
     reading: Reading,
-    output: Output,
+    output: Making,
     rebalance: Rebalance = None,
 ) -> None:
     """Fit a model on all rows, and store it."""
@@ -59,7 +59,7 @@ def bootstrap(
     model: Model,
     features: Features,
     reading: Reading,
-    output: Output,
+    output: Making,
     replicates: Annotated[int | None, typer.Option(help="By default 1,000.")] = None,
     group_by: GroupBy = None,
     rebalance: Rebalance = None,
@@ -85,7 +85,7 @@ def tune(
     features: Features,
     splitting: Splitting,
     reading: Reading,
-    output: Output,
+    output: Making,
     search: Annotated[
         str, typer.Option(metavar="KIND[:FIELDS]", help="grid, random, hill_climbing or bayesian.")
     ] = "bayesian",
@@ -119,7 +119,7 @@ def select(
     features: Features,
     splitting: Splitting,
     reading: Reading,
-    output: Output,
+    output: Making,
     margin: Annotated[float | None, typer.Option(help="A difference up to this does not matter.")] = None,
 ) -> None:
     """Rank several models on the same folds, and recommend one."""
@@ -135,7 +135,7 @@ def diagnose(
     features: Features,
     splitting: Splitting,
     reading: Reading,
-    output: Output,
+    output: Making,
     metric: Annotated[Text, typer.Option(metavar="NAME", help="Of the curves. By default mse or brier.")] = None,
     vary: Annotated[Text, typer.Option(metavar="NAME=VALUES", help="Such as max_depth=2,4,8")] = None,
 ) -> None:

@@ -11,6 +11,7 @@ from foldwise.cli.figures import (
     show_reasons,
     show_some,
     span,
+    spelled,
 )
 from foldwise.cli.terminal import say, table
 from foldwise.schemas.bootstraps import BootstrapRequest, BootstrapResult
@@ -97,7 +98,7 @@ def selection(request: SelectionRequest, result: SelectionResult) -> None:
         )
         for each in result.ranking
     ]
-    baseline = ("(baseline)", number(result.baseline.get(request.metric)), None, None, None)
+    baseline = ("(best constant)", number(result.baseline.get(request.metric)), None, None, None)
     table(("model", request.metric, interval_name(request), "parameters", "seconds a fit"), [*rows, baseline])
     show_pairs([(None, pair) for pair in result.pairs], request)
     say()
@@ -114,7 +115,7 @@ def diagnosis(request: DiagnosisRequest, result: DiagnosisResult) -> None:
     sizes = [(f"{at.n_train:,.0f}", *cells(at.validation), number(at.train.value)) for at in result.learning_curve]
     table(("training rows", *columns), sizes)
     if request.vary:
-        values = [(str(at.value), *cells(at.validation), number(at.train.value)) for at in result.complexity_curve]
+        values = [(spelled(at.value), *cells(at.validation), number(at.train.value)) for at in result.complexity_curve]
         table((request.vary.parameter, *columns), values)
     say(f"The best constant prediction scores {number(result.baseline)}.")
     say()

@@ -19,6 +19,12 @@ class UnknownKind(Reply):
     kind: str
 
 
+class Items(Reply):
+    """A list that comes whole."""
+
+    items: list[Any]
+
+
 def read(shape: type[M], value: Any) -> M:
     """Raises ValueError where the value is not of that shape at all."""
     reply: M = _read(shape, value)

@@ -14,7 +14,7 @@ import httpx
 from foldwise.client.connection import Connection, path_of
 from foldwise.client.errors import RunError
 from foldwise.client.files import FilePath, format_of, save
-from foldwise.client.replies import read
+from foldwise.client.replies import Items, read
 from foldwise.schemas.base import MAX_LISTED, Reply
 from foldwise.schemas.bootstraps import BootstrapRun
 from foldwise.schemas.comparisons import ComparisonRun
@@ -55,10 +55,6 @@ class UnknownRun(ListedRun):
 
 class _Kind(Reply):
     kind: str
-
-
-class _Rows(Reply):
-    items: list[Any]
 
 
 class Runs:
@@ -128,7 +124,7 @@ class Runs:
 
     def predictions(self, run: RunBase | str) -> Sequence[dict[str, Any]]:
         """Each row's prediction; for a validation, the out-of-fold ones."""
-        return self._connection.get(_Rows, path_of("/v1/runs/{}/predictions", run)).items
+        return self._connection.get(Items, path_of("/v1/runs/{}/predictions", run)).items
 
     def download_predictions(self, run: RunBase | str, path: FilePath) -> Path:
         """As CSV or Parquet, by the path's ending."""
@@ -137,7 +133,7 @@ class Runs:
 
     def folds(self, run: RunBase | str) -> Sequence[dict[str, Any]]:
         """Every fold of a cross-validation, with its scores."""
-        return self._connection.get(_Rows, path_of("/v1/runs/{}/folds", run)).items
+        return self._connection.get(Items, path_of("/v1/runs/{}/folds", run)).items
 
     def trials(self, tuning: RunBase | str) -> Iterator[Trial]:
         """Newest first: while the tuning runs, and after a failure or a cancel too."""
@@ -149,7 +145,7 @@ class Runs:
 
     def plots(self, run: RunBase | str) -> Sequence[str]:
         """Their names."""
-        return self._connection.get(_Rows, path_of("/v1/runs/{}/plots", run)).items
+        return self._connection.get(Items, path_of("/v1/runs/{}/plots", run)).items
 
     def plot(self, run: RunBase | str, name: str) -> str:
         """As SVG."""

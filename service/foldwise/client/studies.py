@@ -2,12 +2,13 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Literal, SupportsFloat
 
 from foldwise.client.connection import Connection, path_of
 from foldwise.client.errors import ClientError
+from foldwise.client.replies import Items
 from foldwise.schemas.base import MAX_LISTED
 from foldwise.schemas.search import Trial, TrialPage
 from foldwise.schemas.studies import NextTrial, Study, StudyPage
@@ -41,6 +42,14 @@ class Studies:
     def report(self, study: Study | str) -> str:
         """One HTML page that needs no other file."""
         return self._connection.send("GET", path_of("/v1/studies/{}/report", study)).text
+
+    def plots(self, study: Study | str) -> Sequence[str]:
+        """Their names."""
+        return self._connection.get(Items, path_of("/v1/studies/{}/plots", study)).items
+
+    def plot(self, study: Study | str, name: str) -> str:
+        """As SVG."""
+        return self._connection.send("GET", path_of("/v1/studies/{}/plots/{}.svg", study, name)).text
 
     def ask(self, study: Study | str, *, client_id: str | None = None) -> NextTrial:
         """A `client_id` that has a trial pending gets that one again."""
