@@ -13,7 +13,7 @@ from tests.support.routes import OPERATIONS
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
-    with serving_here({"data_dir": tmp_path_factory.mktemp("examples")}) as api:
+    with serving_here({"data_dir": tmp_path_factory.mktemp("examples")}, built_ins=("iris", "adult")) as api:
         yield api
 
 

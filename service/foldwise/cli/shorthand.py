@@ -126,7 +126,7 @@ def _read_parameter(text: str) -> Spec:
         name, values = read_values(text, "--space")
         return {name: {"kind": "choice", "values": values}}
     found = re.fullmatch(r"\s*([\w.]+)=([^:]+?)\.\.([^:]+)(?::(.*))?", text)
-    if not found or not all(_NUMBER.fullmatch(end.strip()) for end in found.group(2, 3)):
+    if not found or "..." in text or not all(_NUMBER.fullmatch(end.strip()) for end in found.group(2, 3)):
         advice = "Write one as max_depth=1..12 or l2=1e-4..10:log, and repeat --space for each parameter."
         raise UsageError(f"--space: {quote(text)} is no range. {advice}")
     settings = read_spec(re.sub(r"\blog\b(?!=)", "log=true", found[4] or "").replace(":", ","), "--space", None)

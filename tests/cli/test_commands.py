@@ -1,0 +1,188 @@
+"""The commands, against a service that is named."""
+
+import json
+import os
+import re
+import shlex
+import socket
+import subprocess
+from pathlib import Path
+from unittest.mock import Mock
+
+import pytest
+from statsmodels.stats.proportion import proportion_confint
+from typer.testing import CliRunner
+
+from foldwise.cli import app
+from tests.support.service import FOLDWISE
+
+# `good` is right in 90 rows of 100, and `bad` in 50.
+SCORED = "y,good,bad\n" + "".join(f"{row % 2},{row % 2 ^ (row < 10)},{row % 2 ^ (row < 50)}\n" for row in range(100))
+GATE = "gate scored.csv --target y"
+
+
+@pytest.fixture
+def foldwise(api, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("FOLDWISE_SERVER", str(api.base_url))
+    for name in ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    Path("scored.csv").write_text(SCORED)
+
+    def foldwise(line, exit_code=0, **options):
+        done = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False, **options)
+        assert done.exit_code == exit_code, done.output
+        return done
+
+    return foldwise
+
+
+def row_of(output, first):
+    return next(
+        re.split(r" {2,}", line.strip()) for line in output.splitlines() if line.strip().startswith(f"{first} ")
+    )
+
+
+def test_a_table_has_the_value_its_interval_and_the_baseline(foldwise):
+    lower, upper = proportion_confint(90, 100, method="wilson")
+    output = foldwise("score scored.csv --target y --predicted good").stdout
+    assert row_of(output, "accuracy") == ["accuracy", "0.9000", f"{lower:.4f} to {upper:.4f}", "0.5000"]
+    assert "[not_better_than_baseline]" in foldwise("score scored.csv --target y --predicted bad").stdout
+
+
+@pytest.mark.parametrize(
+    ("flags", "exit_code", "says"),
+    [
+        ("--predicted good --require accuracy>=0.8", 0, "PASS"),
+        ("--predicted good --require accuracy>=0.8 --require accuracy<=0.5", 1, "FAIL"),
+        ("--predicted good --require accuracy>=0.89", 3, "INCONCLUSIVE"),
+        ("--predicted good --require accuracy>=0.89 --json", 3, '"verdict": "inconclusive"'),
+        ("--candidate predicted=good --candidate old:predicted=bad --criterion accuracy", 0, "better"),
+        ("--candidate predicted=bad --candidate predicted=good --criterion accuracy:margin=0.1", 1, "worse"),
+        ("--predicted good", 2, "nothing to judge"),
+        ("--predicted good --require accuracy>=80", 2, "--require 'accuracy>=80'"),
+        ("--predicted good --require accuracy>=0.8 --criterion accuracy", 2, "Run two gates"),
+    ],
+)
+def test_a_gates_exit_code(foldwise, flags, exit_code, says):
+    assert says in foldwise(f"{GATE} {flags}", exit_code).output
+
+
+def test_no_other_trouble_looks_like_a_verdict(foldwise, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        line = f"{GATE} --predicted good --require accuracy>=0.8"
+        assert "No answer" in foldwise(f"{line} --server http://127.0.0.1:{closed.getsockname()[1]}", 2).stderr
+    monkeypatch.setattr("foldwise.cli.session.show_run", Mock(side_effect=KeyError("x")))
+    assert "fault of its own" in foldwise(line, 2).stderr
+
+
+def test_a_gate_keeps_its_verdict_when_no_one_reads_its_output(foldwise):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [*FOLDWISE, *shlex.split(f"{GATE} --predicted good --require accuracy>=0.89")]
+    done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (3, b"")
+
+
+def test_json_is_the_apis_own_reply(foldwise, api):
+    flags = "--model tree:max_depth=2 --folds 3 --repeats 2 --exclude Sepal.Width,Sepal.Length --confidence 0.9 --tag t"
+    run = json.loads(foldwise(f"cv iris --target Species {flags} --json").stdout)
+    assert run == api.get(f"/v1/runs/{run['id']}").json()
+    request = run["request"]
+    assert (len(run["result"]["folds"]), request["features"]) == (6, ["Petal.Length", "Petal.Width"])
+    assert (request["model"]["max_depth"], request["intervals"]["confidence"], run["tags"]) == (2, 0.9, ["t"])
+    assert json.loads(foldwise("runs --json --limit 1").stdout) == api.get("/v1/runs?limit=1").json()
+    assert json.loads(foldwise("cv iris --target x --model tree --json", 2).stdout)["code"] == "unknown_column"
+
+
+@pytest.mark.parametrize(
+    ("line", "says"),
+    [
+        ("cv --model baseline --split leave_one_out", "accuracy"),
+        ("bootstrap --model tree:max_depth=1 --replicates 10", "in 10 replicates"),
+        ("tune --model tree --space max_depth=1..2 --metric accuracy --folds 3", "max_depth=2"),
+        ("select --model baseline --model tree:max_depth=2,name=small --metric accuracy --folds 3", "Best: small."),
+        ("diagnose --model baseline --folds 3", "Underfit"),
+        ("fit --model tree:max_depth=1", "if Petal.Length <= 2.45 then 'setosa'"),
+    ],
+)
+def test_a_run_is_shown_and_can_be_shown_again(foldwise, line, says):
+    output = foldwise(f"{line} iris --target Species").stdout
+    run_id = output.split()[-1]
+    assert says in output
+    assert foldwise(f"runs {run_id}").stdout == output
+    assert row_of(foldwise("runs").stdout, run_id)[3] == "succeeded"
+
+
+def test_ids_pass_from_one_command_to_the_next(foldwise):
+    train, test = foldwise("partition scored.csv --target y --test-fraction 0.3 -q").stdout.split()
+    model = foldwise(f"fit {train} --target y --features good --model tree -q").stdout.strip()
+    assert "sealed test set" in foldwise(f"fit {test} --target y --model tree", 2).stderr
+    assert "first 20 of 30 rows" in foldwise(f"predict {test} --model-id {model} --keep y").stdout
+    assert json.loads(foldwise(f"predict - --model-id {model} --json", input="good\n1\n0\n").stdout)["labels"] == [
+        "1",
+        "0",
+    ]
+    foldwise(f"predict scored.csv --model-id {model} --keep good -o out.csv")
+    assert Path("out.csv").read_text().splitlines()[1].startswith("1,1,")
+    assert "overwrite" in foldwise(f"predict scored.csv --model-id {model} -o scored.csv", 2).stderr
+
+
+def test_read_options_are_flags(foldwise, api):
+    Path("odd.txt").write_bytes("Ведомость\n1.234|007|да.\n-9|008|нет.\n".encode("cp1251"))
+    flags = "--encoding cp1251 --skip-rows 1 --delimiter | --decimal , --no-header --column-names a,b,c --missing -9"
+    dataset_id = foldwise(f"upload odd.txt {flags} --column-types b:text --strip-suffix c:. -q").stdout.strip()
+    rows = api.get(f"/v1/datasets/{dataset_id}/rows").json()["items"]
+    assert rows == [{"a": 1234, "b": "007", "c": "да"}, {"a": None, "b": "008", "c": "нет"}]
+
+
+@pytest.mark.parametrize(
+    ("line", "says"),
+    [
+        ("cv scord.csv --target y --model tree", "Did you mean 'scored.csv'?"),
+        ("cv ./ --target y --model tree", "is a folder"),
+        ("cv scored --target y --model tree", "Give a file's path"),
+        (
+            "cv iris --target species --model tree",
+            "--target: The data has no column 'species'. Did you mean 'Species'?",
+        ),
+        ("cv iris --target Species --model tree:depth=2", "--model depth: Unknown field 'depth'"),
+        ("cv iris --target Species --model tree --folds 500", "Set --folds to 150 or fewer"),
+        ("cv iris --target Species --model tree --delimiter ;", "--delimiter is for reading a file"),
+        ("cv iris --target Species --model tree --threshold nan", "--threshold"),
+        ("cv iris --target Species --model tree --server ''", "--server is empty"),
+        ("cv iris --target Species --model tree --server localhost", "as in http://localhost:8000"),
+        ("bootstrap adult --target income --model tree --timeout-seconds 0.01", "--timeout-seconds"),
+        ("score scored.csv --target y", "--predicted, --scores"),
+        ("upload scored.csv --column-types y:integer", "--column-types"),
+        ("runs run_none", "`foldwise runs` lists"),
+    ],
+)
+def test_an_error_names_the_flag_and_the_fix(foldwise, line, says):
+    assert says in foldwise(line, 2).stderr
+
+
+def test_users_text_stays_text(foldwise):
+    label, column = "[red]a[/b]:smile:\x1b[2J", "\x1b]0;title\x07\x9b\u202e"
+    Path("odd.json").write_text(json.dumps({column: [label, "b"] * 5, "p": [label, "b"] * 5}))
+    lines = ("upload odd.json", f"score odd.json --target '{column}' --predicted p --name '{column}'", "runs")
+    outputs = [foldwise(line, color=True).output for line in (*lines, "runs --json")]
+    outputs.append(foldwise("score odd.json --target none --predicted p", 2, color=True).output)
+    assert "[red]a[/b]:smile:\\x1b[2J" in outputs[1]
+    for output in outputs:
+        assert "\\x1b]0;title" in output or "\\u001b]0;title" in output
+        assert re.sub(r"\x1b\[\d+m|\n", "", output).isprintable()
+
+
+def test_a_report_is_of_the_latest_run_and_opens_where_it_can(foldwise, monkeypatch):
+    monkeypatch.setattr("webbrowser.open", browser := Mock(return_value=True))
+    monkeypatch.setattr("sys.platform", "linux")
+    run_id = foldwise("score scored.csv --target y --predicted good --intervals none -q").stdout.strip()
+    assert "No browser" in foldwise("report").stdout
+    assert (run_id in Path(f"{run_id}.html").read_text(), browser.called) == (True, False)
+    monkeypatch.setenv("DISPLAY", ":0")
+    assert "No browser" not in foldwise(f"report {run_id} -o 'my report.html'").stdout
+    assert "Check the path" in foldwise("report -o none/report.html", 2).stderr
+    browser.assert_called_once_with(Path("my report.html").resolve().as_uri())
