@@ -109,6 +109,8 @@ class Session:
 
 def check_data(data: str, reading: Reading) -> None:
     """Before the service is started, which takes seconds."""
+    if not data:
+        raise UsageError("DATA is empty, as from a variable that is not set. Give a file's path or a dataset's id.")
     if not _is_upload(data) and (unused := reading.fields()):
         flag = "--" + next(iter(unused)).replace("_", "-")
         raise UsageError(f"{flag} is for reading a file, and {data!r} is none. Leave it out, or give a file's path.")

@@ -29,7 +29,8 @@ Fields = Mapping[str, Any]
 def path_of(template: str, *resources: Any) -> str:
     """Each resource is an id, or a reply that has one."""
     ids = (str(getattr(resource, "id", resource)) for resource in resources)
-    return template.format(*(quote(id_, safe="").replace(".", "%2E") for id_ in ids))
+    # The service decodes a path before it routes it, so a slash is encoded twice.
+    return template.format(*(quote(id_.replace("/", "%2F")).replace(".", "%2E") for id_ in ids))
 
 
 class Connection:
