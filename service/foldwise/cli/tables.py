@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -158,18 +159,11 @@ def _exact(value: float | None) -> str | None:
 def _show_predictions(predictions: "Predictions", n_rows: int) -> None:
     from foldwise.cli.figures import number
 
-    columns: list[tuple[str, list[object]]] = [
-        *((name, [*cells[:FIRST_ROWS]]) for name, cells in (predictions.kept or {}).items()),
-        (
-            "predicted",
-            [*(predictions.labels or ())[:FIRST_ROWS], *map(number, (predictions.values or ())[:FIRST_ROWS])],
-        ),
-        *(
-            (f"probability_{label}", [*map(number, shares[:FIRST_ROWS])])
-            for label, shares in (predictions.probabilities or {}).items()
-        ),
-    ]
-    table([name for name, _ in columns], list(zip(*(cells for _, cells in columns), strict=True)))
+    kept = predictions.kept or {}
+    numbers = {f"probability_{label}": shares for label, shares in (predictions.probabilities or {}).items()}
+    predicted = predictions.labels or map(number, predictions.values or ())
+    rows = zip(*kept.values(), predicted, *(map(number, shares) for shares in numbers.values()), strict=True)
+    table([*kept, "predicted", *numbers], list(islice(rows, FIRST_ROWS)))
     say()
     if n_rows > FIRST_ROWS:
         say(f"These are the first {FIRST_ROWS} of {n_rows:,} rows. For all of them, add --output predictions.csv")

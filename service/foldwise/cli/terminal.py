@@ -42,8 +42,8 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
         if any(texts):
             is_numbers = all(_NUMBER.fullmatch(text) for text in texts if text)
             columns.append(_align([inert(name), *texts], to_right=is_numbers))
-    for place, cells in enumerate(zip(*columns, strict=True)):
-        line = "  ".join(cells).rstrip()
+    for place, row in enumerate(zip(*columns, strict=True)):
+        line = "  ".join(row).rstrip()
         _write(line if place else "\n" + typer.style(line, bold=True))
 
 

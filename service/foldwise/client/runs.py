@@ -70,7 +70,7 @@ class Runs:
         return self._connection.items(RunPage, "/v1/runs", filters | {"created_after": created_after})
 
     @overload
-    def wait(  # type: ignore[overload-overlap]
+    def wait(
         self, run: ListedRun | str, *, timeout: float | None = None, on_progress: OnProgress | None = None
     ) -> RunBase: ...
     @overload
