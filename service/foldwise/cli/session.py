@@ -1,6 +1,7 @@
 """One command's dealings with a service, be it named or embedded."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from foldwise.cli.embedded import Embedded
 
 R = TypeVar("R", bound=RunBase)
+
+SLOW_SECONDS = 5
 
 # In place of the routes that the service's own messages point to.
 _WHERE_TO_FIND = {
@@ -82,6 +85,7 @@ class Session:
             raise
 
     def wait(self, run: R) -> R:
+        began = time.monotonic()
         with busy("Waiting for a worker") as advance:
 
             def watch(state: RunBase) -> None:
@@ -89,7 +93,10 @@ class Session:
                     # The worker that the store had may have gone since.
                     self.embedded.worker.ensure()
                 if state.status != "queued":
-                    advance(f"Running the {state.kind.replace('_', '-')}", state.progress.done, state.progress.total)
+                    is_slow = self.embedded and not state.progress.done and time.monotonic() > began + SLOW_SECONDS
+                    note = " (a first run also compiles)" if is_slow else ""
+                    doing = f"Running the {state.kind.replace('_', '-')}{note}"
+                    advance(doing, state.progress.done, state.progress.total)
 
             return self.client.runs.wait(run, on_progress=watch)
 
