@@ -72,10 +72,10 @@ def test_a_candidate_whose_score_is_undefined_never_wins():
 @pytest.mark.parametrize(
     ("change", "code", "location"),
     [
-        ({"candidates": [CANDIDATES[0]] * 2}, "duplicate_candidate", "candidates"),
+        ({"candidates": [CANDIDATES[0]] * 2}, "duplicate_name", "candidates"),
         ({"candidates": [CANDIDATES[0] | {"features": ["w"]}]}, "unknown_column", "candidates[0].features[0]"),
         ({"candidates": [CANDIDATES[0] | {"features": ["y"]}]}, "target_in_features", "candidates[0].features"),
-        ({"metric": "mean_signed_difference"}, "metric_unavailable", "metric"),
+        ({"metric": "mean_signed_difference"}, "metric_without_direction", "metric"),
         ({"metric": "accuracy"}, "task_mismatch", "metric"),
         ({"metric": "mes"}, "unknown_metric", "metric"),
     ],

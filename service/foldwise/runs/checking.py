@@ -94,7 +94,7 @@ class Checking(Generic[Request]):
         metric = find_metric(name, self.request.task, "metric")
         if metric.direction is None:
             message = f"{name} is neither better when higher nor when lower. Choose a metric with a `direction`."
-            raise InvalidInputError("metric_unavailable", message, "metric")
+            raise InvalidInputError("metric_without_direction", message, "metric")
         if metric.is_of_positive_class and isinstance(self.truth, ClassTruth):
             self.truth.classes.require_positive(f"{name} is about that class")
         try:

@@ -43,7 +43,7 @@ class Entry:
 def check(request: SelectionRequest, dataset: Dataset, inputs: Inputs) -> Checked[SelectionRequest]:
     if repeated := [name for name, times in Counter(c.name for c in request.candidates).items() if times > 1]:
         message = f"More than one candidate is named {quote_all(repeated)}. Give each a name of its own."
-        raise InvalidInputError("duplicate_candidate", message, "candidates")
+        raise InvalidInputError("duplicate_name", message, "candidates")
     implied = {
         field: task
         for index, candidate in enumerate(request.candidates)
