@@ -85,6 +85,12 @@ def test_fields_become_flags_but_the_users_text_stays():
     assert flags.reword(message) == "The row's cell '`skip_rows`' is odd. Set --skip-rows, --missing=-9 or `step`."
 
 
+def test_a_switch_is_given_no_value():
+    flags = Flags({"header": "--header"}, {})
+    assert flags.reword("Set `header` to true, or to false if not.") == "Set --header, or --no-header if not."
+    assert flags.reword("Add rows, or set `header` to false.") == "Add rows, or set --no-header."
+
+
 def test_help_needs_none_of_the_service():
     script = "import sys, foldwise.cli; print(*{'httpx', 'pydantic', 'numpy', 'sqlalchemy'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip() == b""

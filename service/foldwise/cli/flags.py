@@ -35,7 +35,11 @@ class Flags:
             flag = self.by_field.get(_LIFTED.get(found["name"], found["name"]))
             return f"{flag}{found['value'] or ''}" if flag else found[0]
 
-        return _FIELD.sub(replace, message)
+        message = _FIELD.sub(replace, message)
+        if "--header to " in message:
+            # The one switch that messages ask for. It takes no value.
+            message = re.sub(r"(--header )?to false\b", "--no-header", message.replace("--header to true", "--header"))
+        return message
 
     def explain(self, location: str, message: str) -> str:
         """Such as `--model max_depth: …` or, of a flag that is repeated, `--candidate 'scores=p' scores: …`."""
