@@ -63,7 +63,8 @@ def test_a_file_becomes_a_report(browser, service, tmp_path):
         page.get_by_label("Column types").fill("zip:text\ngrade:number\n")
         press(page, "Upload")
         expect(page.locator("h1")).to_have_text(f"{MARKUP}.csv")
-        assert page.locator("tbody td:first-child").all_inner_texts() == ["zip", MARKUP, "grade"]
+        columns = ["zip Text", f"{MARKUP} Number, 0 to 23", "grade Number, 1 to 3"]
+        expect(page.locator("tbody td:first-child")).to_have_text(columns)
         assert fits_the_screen(page)
 
         page.get_by_label("Column to predict").select_option(label="grade")
@@ -72,7 +73,7 @@ def test_a_file_becomes_a_report(browser, service, tmp_path):
         expect(page.get_by_role("alert")).to_contain_text("could be classes or quantities")
         expect(page.get_by_label("The column holds")).to_be_focused()
         page.get_by_label("The column holds").select_option("classification")
-        page.get_by_role("checkbox", name="zip").check()
+        page.get_by_role("group", name="Columns to leave out").get_by_label("zip").check()
         press(page, "Start")
         expect(page.get_by_role("status")).to_have_text("Waiting for a worker…")
 

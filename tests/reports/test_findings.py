@@ -22,6 +22,7 @@ EXTREMES = {SCRIPT: _x * 1e-90, "y": (_x + _rng.normal(size=60)) * 1e60}
 TREE, FOLDS = {"kind": "tree", "max_depth": 2}, {"kind": "kfold", "folds": 3}
 _SOURCES = [{"name": ODD[2], "scores": "p"}, {"name": SCRIPT, "scores": "q"}]
 _SCORED = {"positive": ODD[1], "slice_by": ["s"]}
+_DROPPING = _SCORED | {"on_missing": "drop", "slice_by": ["y"]}
 _DEPTHS = {"space": {"max_depth": {"kind": "choice", "values": [1, None]}}, "search": {"kind": "grid"}}
 _MODELS = [{"name": SCRIPT, "model": TREE}, {"name": ODD[1], "model": {"kind": "baseline"}}]
 CASES = [
@@ -49,6 +50,12 @@ CASES = [
     ("tuning", EXTREMES, {"model": {"kind": "tree"}, "metric": "mae", **_DEPTHS}, "search_history parameter_1"),
     ("selection", CLASSES, {"candidates": _MODELS, "metric": "brier", "split": FOLDS}, "candidates differences"),
     ("diagnosis", CLASSES, {"model": TREE, "split": FOLDS}, "learning_curve complexity_curve error_parts"),
+    (
+        "comparison",
+        CLASSES,
+        {"candidates": _SOURCES, "criteria": [{"metric": "f1"}], "metrics": ["kappa"], "fold": "s", **_DROPPING},
+        "differences slices candidates roc precision_recall",
+    ),
     # Next to nothing is defined in these.
     ("evaluation", {"y": ["a"] * 3, "p": ["a"] * 3}, {"predicted": "p", "metrics": ["kappa"]}, "confusion_matrix"),
     ("evaluation", {"y": [1e-300], "p": [0.0]}, {"predicted": "p"}, "actual_by_predicted residuals"),
@@ -143,6 +150,13 @@ def test_of_many_classes_the_confused_ones_are_shown():
     assert {"c97", "c42", "7"} <= set(plot_texts(document, "confusion_matrix"))
     assert "15 most confused of 100" in document.plots["confusion_matrix"].caption
     assert document.findings.sections[-1].tables[-1].rows == [["c97", "c42", "7", "87.5%"]]
+
+
+def test_a_cut_matrix_keeps_all_of_each_rows_mistakes():
+    labels = [f"c{n}" for n in range(20)]
+    document = document_of("evaluation", {"y": ["c0"] * 20 + labels, "p": labels * 2}, predicted="p")
+    cells = [int(text) for text in plot_texts(document, "confusion_matrix") if text.isdigit()]
+    assert cells[:16] == [2, *[1] * 14, 5]
 
 
 def test_a_tree_reads_as_it_decides():

@@ -116,8 +116,23 @@ def test_a_form_sent_twice_starts_one_run(service):
     assert first.headers["location"] == second.headers["location"] != other.headers["location"]
 
 
+def test_a_model_takes_its_own_options_from_the_form(service):
+    form = {"target": "0", "model": "linear", "l2": "0.5", "max_depth": "3", "categorical": ["0", "3"], "repeats": "2"}
+    request = service.get("/v1" + service.post("/datasets/iris", data=form).headers["location"]).json()["request"]
+    assert (request["model"]["l2"], request["categorical"], request["split"]["repeats"]) == (0.5, ["Petal.Width"], 2)
+
+
 @pytest.mark.parametrize(
-    "change", [{"target": ""}, {"target": "5"}, {"model": "net"}, {"folds": "x"}, {"folds": "151"}, {"name": "\0"}]
+    "change",
+    [
+        {"target": ""},
+        {"target": "5"},
+        {"model": "net"},
+        {"folds": "x"},
+        {"folds": "nan"},
+        {"folds": "151"},
+        {"name": "\0"},
+    ],
 )
 def test_a_bad_form_comes_back_with_its_refusal(service, change):
     reply = service.post("/datasets/iris", data={"target": "4", "model": "tree"} | change)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from foldwise.core.labels import spell
 from foldwise.reports.document import Cell, Noted, Table
 from foldwise.reports.names import capital, value_text
-from foldwise.reports.numbers import NO_VALUE, number, numbers
+from foldwise.reports.numbers import NO_VALUE, exact, number, numbers
 from foldwise.reports.text import shorten
 from foldwise.schemas import base
 from foldwise.schemas.datasets import Column, Dataset
@@ -15,20 +15,19 @@ def columns_table(dataset: Dataset, first_rows: Sequence[Mapping[str, base.Cell]
     def row(column: Column) -> list[Cell]:
         cells = (each[column.name] for each in first_rows)
         first = " · ".join(NO_VALUE if cell is None else shorten(spell(cell), 14) for cell in cells)
-        extent = "" if column.min is None else " to ".join(numbers(column.min, column.max))
-        return [
-            column.name,
-            Noted(capital(column.type), extent),
-            first,
-            number(column.missing),
-            number(column.distinct),
-        ]
+        name = Noted(column.name, capital(column.type) + _extent(column))
+        return [name, first, number(column.missing), number(column.distinct)]
 
-    return Table(
-        "", ["Column", "Type", "First rows", "Missing", "Distinct"], list(map(row, dataset.columns)), n_names=3
-    )
+    return Table("", ["Column", "First rows", "Missing", "Distinct"], list(map(row, dataset.columns)), n_names=2)
 
 
 def reading_facts(dataset: Dataset) -> dict[str, str]:
     options = {name: value for name, value in dataset.read_as if value not in (None, [])}
     return {capital(name.replace("_", " ")): value_text(value) for name, value in options.items()} | {"Id": dataset.id}
+
+
+def _extent(column: Column) -> str:
+    if column.min is None or column.max is None:
+        return ""
+    whole = exact(column.min), exact(column.max)
+    return ", " + " to ".join(whole if max(map(len, whole)) <= 9 else numbers(column.min, column.max))

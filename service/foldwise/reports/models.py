@@ -28,7 +28,7 @@ def _plots(model: Model, context: Context) -> Iterator[Plot]:
     if curve := context.curve:
         caption = "What the model predicts along its one feature."
         caption += f" Rows of {quoted(curve.label)} are at 1, and others at 0." if curve.label else ""
-        caption += f" {len(curve.x):,} of {curve.n_rows:,} rows are shown." if len(curve.x) < curve.n_rows else ""
+        caption += f" It shows {len(curve.x):,} of {curve.n_rows:,} rows." if len(curve.x) < curve.n_rows else ""
         draw = partial(curves.fitted_curve, curve, model.target, curve.feature in context.dates)
         yield Plot("fitted_curve", "Fitted curve", caption, draw)
     if model.tree:
@@ -80,6 +80,10 @@ def _statistics(model: Model) -> Table:
         found |= {"Deviance": own.deviance, "Null deviance": own.null_deviance}
     if size := model.complexity:
         found |= {"Parameters": size.parameters, "Log likelihood": size.log_likelihood}
-        found |= {"AIC": size.aic, "BIC": size.bic, "Description length, in bits": size.mdl and size.mdl.total_bits}
+        found |= {
+            "AIC": size.aic,
+            "BIC": size.bic,
+            "Description length, in bits": size.mdl.total_bits if size.mdl else None,
+        }
     shown = [[name, number(value, digits=5)] for name, value in found.items() if value is not None]
     return Table("Fit and complexity", ["Statistic", "Value"], shown, is_folded=True)

@@ -29,7 +29,7 @@ _METRIC_WORDS = {
     "ovr": "one-vs-rest",
 }
 _TONES: dict[str, Tone] = {
-    **dict.fromkeys(("pass", "better", "equivalent", "non_inferior", "balanced", "succeeded", "finished"), "good"),
+    **dict.fromkeys(("pass", "better", "equivalent", "non_inferior", "balanced", "succeeded"), "good"),
     **dict.fromkeys(("fail", "worse", "failed"), "bad"),
     **dict.fromkeys(("inconclusive", "underfit", "overfit"), "unsure"),
 }

@@ -15,6 +15,7 @@ from foldwise.schemas.pairs import Pair
 from foldwise.schemas.reports import Estimate
 
 COLOURS = {"good": GREEN, "bad": ORANGE, "unsure": MUTED, "plain": BLUE}
+HOLM_NOTE = "p-values are adjusted by Holm's method."
 _RELATIONS = {
     "better": "is better than",
     "equivalent": "is equivalent to",
@@ -44,9 +45,7 @@ def pair_cells(pair: Pair, margin: float) -> list[Cell]:
 
 def pairs_table(pairs: Sequence[Pair], margins: Mapping[str, float], interval: str) -> Table:
     found = [[Noted(f"{p.a} against {p.b}", metric_title(p.metric)), *pair_cells(p, margins[p.metric])] for p in pairs]
-    note = (
-        f"Under each difference is its {interval}, which the verdict goes by. p-values are adjusted by Holm's method."
-    )
+    note = f"Under each difference is its {interval}, which the verdict goes by. {HOLM_NOTE}"
     header = ["Pair", "The first is", "Difference", "p-value"]
     return Table("Each pair", header, found, note, n_names=2, is_folded=len(found) > 15)
 

@@ -76,7 +76,7 @@ def _number_plots(report: Report) -> Iterator[Plot]:
     if not (curve := report.curves.residuals):
         return
     shown = len(curve.predicted)
-    sample = f" {shown:,} of {report.n_rows:,} rows, with the most extreme." if shown < report.n_rows else ""
+    sample = f" It shows {shown:,} of {report.n_rows:,} rows, with the most extreme." if shown < report.n_rows else ""
     caption = f"Perfect predictions would lie on the line.{sample}"
     yield Plot("actual_by_predicted", "Actual and predicted", caption, partial(curves.actual_by_predicted, curve))
     caption = f"A bend or a funnel shows something that the model misses.{sample}"

@@ -20,8 +20,9 @@ _LEADING = (
 _N_TILES = 4
 
 
-def leading_metrics(metrics: Mapping[str, Estimate], asked: Sequence[str]) -> list[str]:
-    """Those that the request is about, then the best known, with undefined ones last."""
+def leading_metrics(metrics: Mapping[str, Estimate], asked: Sequence[str], listed: Sequence[str] | None) -> list[str]:
+    """Those that the run is judged by, then those of a short list, then the best known; undefined ones last."""
+    asked = [*asked, *(listed if listed and len(listed) <= _N_TILES else ())]
     names = [name for name in dict.fromkeys((*asked, *_LEADING, *metrics)) if name in metrics]
     return sorted(names, key=lambda name: metrics[name].value is None)[:_N_TILES]
 
@@ -29,7 +30,7 @@ def leading_metrics(metrics: Mapping[str, Estimate], asked: Sequence[str]) -> li
 def summary_text(run: ListedRun) -> str:
     """A run's leading score, for a list."""
     asked = [run.request.get("metric"), *(own["metric"] for own in run.request.get("criteria", ()))]
-    names = leading_metrics(run.summary, [*filter(None, asked), *(run.request.get("metrics") or ())])
+    names = leading_metrics(run.summary, list(filter(None, asked)), run.request.get("metrics"))
     where = " on training rows" if run.kind == "fit" else ""
     return f"{metric_title(names[0])} {number(run.summary[names[0]].value)}{where}" if names else ""
 
@@ -69,7 +70,7 @@ class Scores:
 
     @property
     def leading(self) -> list[str]:
-        return leading_metrics(self.metrics, [*self.asked, *(self.request.metrics or ())])
+        return leading_metrics(self.metrics, self.asked, self.request.metrics)
 
     @property
     def interval(self) -> str:

@@ -37,7 +37,9 @@ def trials_section(trials: Sequence[Trial], space: Space, maximize: bool, title:
     ranked = sorted(completed, key=lambda trial: (-1 if maximize else 1) * (trial.value or 0))
     values = numbers(*(trial.value for trial in ranked[:_N_BEST]))
     best: list[list[Cell]] = [[str(t.number), params_text(t.params), v] for t, v in zip(ranked, values, strict=False)]
-    failed = [[str(t.number), Noted(params_text(t.params), t.undefined or "")] for t in trials if t.status == "failed"]
+    failed: list[list[Cell]] = [
+        [str(t.number), Noted(params_text(t.params), t.undefined or "")] for t in trials if t.status == "failed"
+    ]
     tables = [
         Table("The best trials", ["Trial", "Parameters", title], best, n_names=2),
         Table("Failed trials", ["Trial", "Parameters"], failed, n_names=2, is_folded=True),

@@ -10,7 +10,8 @@ from foldwise.errors import InvalidInputError
 from foldwise.schemas.cross_validations import CrossValidationRequest
 from foldwise.schemas.datasets import Dataset
 
-_WITH_DEPTH = ("tree", "random_forest")
+# The form has the options of every model; each takes its own.
+_OPTION_OF = {"tree": "max_depth", "random_forest": "max_depth", "linear": "l2", "logistic": "l2"}
 
 
 def read_request(form: Fields, dataset: Dataset) -> CrossValidationRequest:
@@ -24,13 +25,14 @@ def read_request(form: Fields, dataset: Dataset) -> CrossValidationRequest:
     target, group_by = (next(iter(columns(field)), None) for field in ("target", "group_by"))
     if target is None:
         raise InvalidInputError("invalid_request", "Choose the column to predict.", "target")
-    kind = form.get("model")
+    kind = form.get("model", "")
+    option = _OPTION_OF.get(kind)
     body = _given(
         data={"dataset_id": dataset.id},
         target=target,
-        exclude=[name for name in columns("exclude") if name != target],
-        model=_given(kind=kind, max_depth=_whole(form, "max_depth") if kind in _WITH_DEPTH else None),
-        split=_given(kind="kfold", folds=_whole(form, "folds"), repeats=_whole(form, "repeats"), group_by=group_by),
+        **{field: [name for name in columns(field) if name != target] for field in ("exclude", "categorical")},
+        model=_given(kind=kind, **({option: _number(form, option)} if option else {})),
+        split=_given(kind="kfold", folds=_number(form, "folds"), repeats=_number(form, "repeats"), group_by=group_by),
         **{field: form.get(field) for field in ("task", "positive", "name")},
     )
     try:
@@ -44,9 +46,9 @@ def _given(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _whole(form: Fields, field: str) -> int | str | None:
-    """What is no whole number stays text, for the schema to refuse."""
+def _number(form: Fields, field: str) -> float | str | None:
+    """What is no number stays text, for the schema to refuse."""
     try:
-        return int(form[field]) if field in form else None
+        return float(form[field]) if field in form else None
     except ValueError:
         return form[field]

@@ -5,7 +5,15 @@ from foldwise.reports.context import Context
 from foldwise.reports.document import Cell, Findings, Noted, Section, Table
 from foldwise.reports.names import badge, metric_title
 from foldwise.reports.numbers import number
-from foldwise.reports.pairs import candidates_plot, differences_plot, pair_cells, pair_row, pair_sentence, pairs_table
+from foldwise.reports.pairs import (
+    HOLM_NOTE,
+    candidates_plot,
+    differences_plot,
+    pair_cells,
+    pair_row,
+    pair_sentence,
+    pairs_table,
+)
 from foldwise.reports.predictions import ranking_plots
 from foldwise.reports.scores import BASELINE_NOTE, Scores, baseline_beside, estimate_cell
 from foldwise.reports.slices import slice_name, slice_remarks
@@ -63,7 +71,7 @@ def _slices(result: ComparisonResult, margins: dict[str, float], scores: Scores)
         for own, p in pairs
     ]
     header = ["Slice", "It is", "Difference", "p-value", "Rows"]
-    table = Table("", header, found, f"Under each difference is its {scores.interval}.", n_names=2)
+    table = Table("", header, found, f"Under each difference is its {scores.interval}. {HOLM_NOTE}", n_names=2)
     metric, other = pairs[0][1].metric, pairs[0][1].b
     shown = [pair_row(pair, slice_name(own)) for own, pair in pairs if (pair.metric, pair.b) == (metric, other)]
     plot = differences_plot("slices", shown, metric, margins[metric], scores.interval)

@@ -2,7 +2,7 @@
 
 from foldwise.reports.context import Context
 from foldwise.reports.document import Cell, Findings, Noted, Section, Table
-from foldwise.reports.names import capital, metric_title, model_text, split_text
+from foldwise.reports.names import MODELS, capital, metric_title, split_text
 from foldwise.reports.numbers import duration, number, numbers
 from foldwise.reports.pairs import candidates_plot, differences_plot, pair_row, pairs_table
 from foldwise.reports.scores import Scores, estimate_cell
@@ -38,7 +38,7 @@ def find(request: SelectionRequest, result: SelectionResult, _: Context) -> Find
 
 
 def _ranking(request: SelectionRequest, result: SelectionResult, scores: Scores) -> Table:
-    models = {own.name: model_text(own.model) for own in request.candidates}
+    models = {own.name: capital(MODELS[own.model.kind]) for own in request.candidates}
     values = [own.metrics[request.metric].value for own in result.ranking]
     found: list[list[Cell]] = [
         [

@@ -69,8 +69,6 @@ class Chart:
 
     def finish(self) -> "Figure":
         axes, (x_title, y_title) = self.axes, self._titles
-        for axis, scale in ((axes.xaxis, self.x), (axes.yaxis, self.y)):
-            axis.set_ticks(scale(list(scale.ticks)), [legible(label) for label in scale.ticks.values()])
         overhang = FONT * max(map(width, self.x.ticks.values()), default=0) / 2
         left = 26 + FONT * max(map(width, self.y.ticks.values())) + 4 if self.y.ticks else max(overhang - 12, 8)
         right, bottom, top = max(overhang - 12, 10), 44, 8 + self._add_legend()
@@ -78,6 +76,8 @@ class Chart:
         self._figure.set_size_inches(WIDTH / 72, height / 72)
         axes.set_position((left / WIDTH, bottom / height, 1 - (left + right) / WIDTH, self._height / height))
         across = WIDTH - left - right
+        for axis, scale in ((axes.xaxis, self.x.thinned(across / FONT)), (axes.yaxis, self.y)):
+            axis.set_ticks(scale(list(scale.ticks)), [legible(label) for label in scale.ticks.values()])
         axes.set_xlabel(legible(shorten(x_title, across / FONT)))
         axes.set_ylabel(legible(shorten(y_title, (self._height + 20) / FONT)))
         axes.xaxis.set_label_coords(0.5, -27 / self._height)

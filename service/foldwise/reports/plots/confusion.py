@@ -21,33 +21,37 @@ def shown_classes(matrix: ConfusionMatrix) -> Ints:
 def confusion_matrix(matrix: ConfusionMatrix) -> Sheet:
     from matplotlib.colors import LinearSegmentedColormap
 
-    shown, counts = shown_classes(matrix), np.array(matrix.counts)
+    shown = shown_classes(matrix)
+    whole_rows = np.array(matrix.counts)[shown]
+    counts, rows = whole_rows[:, shown], shorten_all([matrix.labels[place] for place in shown], 10)
+    columns = rows
+    if len(shown) < len(matrix.labels):
+        # Without this column, a class would seem to have fewer mistakes than it has.
+        counts = np.column_stack([counts, np.delete(whole_rows, shown, axis=1).sum(axis=1)])
+        columns = [*rows, "(all others)"]
     totals = counts.sum(axis=1, keepdims=True)
-    shares = (counts / np.where(totals > 0, totals, 1))[np.ix_(shown, shown)]
-    texts = [[number(counts[row, column]) for column in shown] for row in shown]
-    labels = shorten_all([matrix.labels[place] for place in shown], 10)
+    shares, texts = counts / np.where(totals > 0, totals, 1), [list(map(number, row)) for row in counts]
 
-    size, longest = len(shown), FONT * max(map(width, labels))
+    longest = FONT * max(map(width, columns))
     left = 34 + longest
-    across = max((WIDTH - left - 8) / size, FONT * max(width(text) for row in texts for text in row) + 8, 26)
-    down = min(max(230 / size, 26), 100)
+    across = max((WIDTH - left - 8) / len(columns), FONT * max(width(text) for row in texts for text in row) + 8, 26)
+    down = min(max(230 / len(rows), 26), 100)
+    xs, ys = left + across * np.arange(len(columns) + 1), 8 + down * np.arange(len(rows) + 1)
     is_slanted = longest > across - 4
-    bottom = 8 + size * down
-    foot = bottom + (longest * _SLANT + 34 if is_slanted else 38)
-    sheet = Sheet(left + size * across + 8, foot + 12)
+    foot = ys[-1] + (longest * _SLANT + 34 if is_slanted else 38)
+    sheet = Sheet(xs[-1] + 8, foot + 12)
 
     shades = LinearSegmentedColormap.from_list("shares", ["#f3f6f9", BLUE])
-    edges = left + across * np.arange(size + 1), 8 + down * np.arange(size + 1)
-    sheet.axes.pcolormesh(*edges, shares, cmap=shades, vmin=0, vmax=1, edgecolors="white", linewidth=1.5)
-    for place, label in enumerate(labels):
-        x, y = left + (place + 0.5) * across, 8 + (place + 0.5) * down
-        sheet.write(left - 8, y, label, ha="right", color=MUTED)
-        slant = {"ha": "right", "rotation": 45} if is_slanted else {"ha": "center"}
-        sheet.write(x, bottom + 12, label, color=MUTED, **slant)
-        for column, text in enumerate(texts[place]):
-            if text != "0" or size <= 6:
-                colour = "white" if shares[place, column] > 0.7 else INK
-                sheet.write(left + (column + 0.5) * across, y, text, ha="center", color=colour)
-    sheet.write(left + size * across / 2, foot, "Predicted", ha="center")
-    sheet.write(10, 8 + size * down / 2, "Actual", ha="center", rotation=90)
+    sheet.axes.pcolormesh(xs, ys, shares, cmap=shades, vmin=0, vmax=1, edgecolors="white", linewidth=1.5)
+    for y, label in zip(ys[:-1], rows, strict=True):
+        sheet.write(left - 8, y + down / 2, label, ha="right", color=MUTED)
+    slant = {"ha": "right", "rotation": 45} if is_slanted else {"ha": "center"}
+    for x, label in zip(xs[:-1], columns, strict=True):
+        sheet.write(x + across / 2, ys[-1] + 12, label, color=MUTED, **slant)
+    for (row, column), share in np.ndenumerate(shares):
+        if counts[row, column] or len(rows) <= 6:
+            colour = "white" if share > 0.7 else INK
+            sheet.write(xs[column] + across / 2, ys[row] + down / 2, texts[row][column], ha="center", color=colour)
+    sheet.write(xs.mean(), foot, "Predicted", ha="center")
+    sheet.write(10, ys.mean(), "Actual", ha="center", rotation=90)
     return sheet

@@ -5,7 +5,7 @@ Only those places reach matplotlib, which overflows on huge numbers and takes ti
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import pairwise
 
@@ -40,6 +40,16 @@ class Scale:
     def at(self, value: float) -> float:
         return float(self([value])[0])
 
+    def has_room(self, ems: float) -> bool:
+        """For its labels, side by side along this length."""
+        return all(
+            (self.at(right) - self.at(left)) * ems > (width(self.ticks[left]) + width(self.ticks[right])) / 2 + 0.3
+            for left, right in pairwise(self.ticks)
+        )
+
+    def thinned(self, ems: float) -> "Scale":
+        return self if self.has_room(ems) else replace(self, ticks=dict(list(self.ticks.items())[::2])).thinned(ems)
+
 
 SHARES = Scale(-0.02, 1.02, {tick: exact(tick) for tick in (0, 0.2, 0.4, 0.6, 0.8, 1)})
 
@@ -56,7 +66,7 @@ def linear(*columns: Values, whole: bool = False) -> Scale:
         found = (float(Decimal(repr(place)).scaleb(power)) for place in places)
         ticks = {tick: exact(tick) for tick in found if math.isfinite(tick)}
         scale = Scale(low, high, ticks, lambda values: values / 10.0**power)
-        if _has_room(scale):
+        if scale.has_room(_EMS):
             break
     return scale
 
@@ -102,10 +112,3 @@ def _with_margins(values: Floats) -> tuple[float, float]:
     is_flat = high - low <= 1e-12 * max(abs(low), abs(high))
     margin = (abs(high) or 1) * _MARGIN if is_flat else (high - low) * _MARGIN
     return low - margin, high + margin
-
-
-def _has_room(scale: Scale) -> bool:
-    return all(
-        (scale.at(right) - scale.at(left)) * _EMS > (width(scale.ticks[left]) + width(scale.ticks[right])) / 2 + 0.5
-        for left, right in pairwise(scale.ticks)
-    )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container
 from dataclasses import dataclass
+from typing import Any
 
 from foldwise.reports.numbers import exact, moment, numbers, percent
 from foldwise.reports.plots.chart import BLUE, COLOURS, FONT, INK, MUTED, Sheet
@@ -59,8 +60,8 @@ def decision_tree(tree: Tree, dates: Container[str]) -> Sheet:
             sheet.axes.plot([x + wide, fork, fork, x + across], [y, y, end, end], color=MUTED, linewidth=1)
         colour = colours.get(node.prediction, BLUE) if node.probabilities else BLUE
         is_cut = node.left is not None and not box.children
-        look = {"facecolor": "white", "edgecolor": MUTED} if box.children else {"facecolor": (colour, 0.1)}
-        look = {"edgecolor": colour, "linestyle": "dashed" if is_cut else "solid", **look}
+        look: dict[str, Any] = {"facecolor": (colour, 0.1), "edgecolor": colour, "linestyle": "--" if is_cut else "-"}
+        look |= {"facecolor": "white", "edgecolor": MUTED} if box.children else {}
         sheet.axes.add_patch(FancyBboxPatch((x, y - high / 2), wide, high, "round,pad=0,rounding_size=5", **look))
         lines = [*((line, INK) for line in box.condition), (f"→ {predictions[node.prediction]}", colour)]
         lines.append((_support(node), MUTED))
