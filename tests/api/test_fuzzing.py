@@ -63,6 +63,8 @@ def check_run(service, run_id):
     assert not run["error"] or run["error"]["code"] != "internal_error", run["request"]
     if not run["finished_at"]:
         service.post(f"/v1/runs/{run_id}/cancel")
+    # This puts the whole report together, short of drawing it.
+    assert service.get(f"/v1/runs/{run_id}/plots").status_code == 200
 
 
 @pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.name)

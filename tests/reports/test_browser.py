@@ -31,13 +31,6 @@ def service(tmp_path_factory):
         yield api
 
 
-@pytest.fixture(scope="module")
-def keyed(tmp_path_factory):
-    with serving_here({"data_dir": tmp_path_factory.mktemp("keyed")}) as api:
-        api.key = create_key(api.store, "team")
-        yield api
-
-
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 

@@ -56,5 +56,6 @@ def test_cut_labels_stay_apart():
 
 
 def test_text_cannot_reorder_its_neighbours():
-    assert legible("מספר ≤ 5") == "\u2067מספר\u2069 ≤ 5"
+    word = "מספר"
+    assert legible(f"{word} ≤ 5") == f"\u2067{word}\u2069 ≤ 5"
     assert legible("a\u202eb\x00") == r"a\u202eb\x00"

@@ -24,14 +24,6 @@ def service(tmp_path_factory):
         yield api
 
 
-@pytest.fixture(scope="module")
-def keyed(tmp_path_factory):
-    """With no worker."""
-    with serving_here({"data_dir": tmp_path_factory.mktemp("keyed")}) as api:
-        api.key = create_key(api.store, "team")
-        yield api
-
-
 def plots_of(api, path):
     return api.get(f"{path}/plots").json()["items"]
 
