@@ -39,10 +39,11 @@ def ranking_plots(reports: Mapping[str, Report], interval: str) -> Iterator[Plot
 
 
 def _prevalence(report: Report) -> float | None:
-    """With every row called positive, as at the curve's end, precision is the positive class's share."""
+    """The precision of guessing: the positive class's share."""
     supports = {own.label: own.support for own in report.classes or ()}
-    if report.positive in supports and sum(supports.values()):
-        return supports[report.positive] / sum(supports.values())
+    total = sum(supports.values())
+    if report.positive in supports and total:
+        return supports[report.positive] / total
     return report.baseline.get("average_precision")
 
 

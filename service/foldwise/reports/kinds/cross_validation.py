@@ -41,7 +41,7 @@ def _folds(result: CrossValidationResult, scores: Scores) -> Section:
         for fold in result.folds
     ]
     table = Table("Each fold", ["Fold", "Training rows", "Test rows", *map(metric_title, names)], rows, is_folded=True)
-    plots = []
+    plots: list[Plot] = []
     for name in [name for name in names if any(fold.metrics.get(name) is not None for fold in result.folds)][:2]:
         values, title = [fold.metrics.get(name) for fold in result.folds], metric_title(name)
         draw = partial(series.folds, values, result.metrics[name], result.baseline.get(name), title, scores.interval)

@@ -51,7 +51,9 @@ def confusion_matrix(matrix: ConfusionMatrix) -> Sheet:
     for (row, column), share in np.ndenumerate(shares):
         if counts[row, column] or len(rows) <= 6:
             colour = "white" if share > 0.7 else INK
-            sheet.write(xs[column] + across / 2, ys[row] + down / 2, texts[row][column], ha="center", color=colour)
+            sheet.write(
+                left + (column + 0.5) * across, 8 + (row + 0.5) * down, texts[row][column], ha="center", color=colour
+            )
     sheet.write(xs.mean(), foot, "Predicted", ha="center")
     sheet.write(10, ys.mean(), "Actual", ha="center", rotation=90)
     return sheet
