@@ -87,15 +87,16 @@ class Process:
         environment = {name: value for name, value in os.environ.items() if not name.startswith("FOLDWISE_")}
         environment |= {f"FOLDWISE_{name.upper()}": str(value) for name, value in settings.items() if value}
         environment |= variables or {}
-        self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self.popen = subprocess.Popen(
             [*command, *map(str, arguments)], env=environment, stdout=self._log, stderr=self._log, **options
         )
 
     @property
     def log(self):
-        self._log.seek(0)
-        return self._log.read()
+        # The process shares this file's position, so a seek would make it write over its own lines.
+        file = self._log.fileno()
+        return os.pread(file, os.fstat(file).st_size, 0).decode(errors="replace")
 
     def kill(self):
         self.popen.kill()
