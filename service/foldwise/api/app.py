@@ -17,7 +17,6 @@ from foldwise.api.routes import datasets, derived, health, models, reports, runs
 from foldwise.api.telemetry import Telemetry
 from foldwise.services.keyring import Keyring
 from foldwise.services.run_watch import RunWatch
-from foldwise.services.scores import warm_up
 from foldwise.store.store import Store
 
 
@@ -50,5 +49,4 @@ def create_app(store: Store, watch: RunWatch, rules: KeylessRules) -> FastAPI:
     app.add_middleware(Gated, app.state.gate)
     app.add_middleware(Observed, app.state.telemetry)
     app.add_middleware(ErrorPages)
-    warm_up()
     return app

@@ -11,6 +11,7 @@ from foldwise.api.errors import MEDIA_TYPE
 from foldwise.api.hosts import KeylessRules
 from foldwise.schemas.problem_details import ProblemDetails
 from foldwise.services.run_watch import RunWatch
+from foldwise.services.scores import warm_up
 from foldwise.store.store import Store
 
 GRACE_SECONDS = 10
@@ -29,6 +30,7 @@ class _Http(HttpToolsProtocol):
 class Server(uvicorn.Server):
     def __init__(self, store: Store, host: str, port: int, rules: KeylessRules, stop: threading.Event) -> None:
         self._watch, self._stop = RunWatch(store), stop
+        warm_up()
         config = uvicorn.Config(
             create_app(store, self._watch, rules),
             host,
