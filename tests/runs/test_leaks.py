@@ -52,3 +52,19 @@ def test_labels_of_pure_noise_are_predicted_no_better_than_chance(first, second)
         MODELS[first], split, REBALANCINGS[second], range(6 if split["kind"] == "leave_one_out" else 10)
     )
     assert mean <= 0.5 + 3 * error
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"kind": "baseline"},
+        {"kind": "logistic", "l1": 10},
+        {"kind": "tree", "min_samples_leaf": 30},
+        {"kind": "gradient_boosting", "trees": 2},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("n_rows", [23, 36, 40])
+def test_rounding_in_class_weights_does_not_tell_the_class_of_the_row_left_out(model, n_rows):
+    mean, _ = on_noise(model, {"kind": "leave_one_out"}, {"kind": "class_weights"}, range(2), n_rows)
+    assert mean == 0.5

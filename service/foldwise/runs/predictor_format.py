@@ -34,6 +34,7 @@ def encode_predictor(predictor: Predictor) -> bytes:
         "kind": predictor.model.kind,
         "state": predictor.model.to_state(),
         "prior_odds": predictor.model.prior_odds,
+        "even_shares": predictor.model.even_shares,
         "features": list(predictor.features.items()),
         "classes": predictor.classes and asdict(predictor.classes),
         "threshold": predictor.threshold,
@@ -56,7 +57,7 @@ def decode_predictor(blob: bytes) -> Predictor:
     if document["format"] > FORMAT_VERSION:
         raise ConflictError("newer_format", "A newer Foldwise stored this model. Upgrade this one to use it.")
     classes, model = document["classes"], MODELS[document["kind"]].from_state(document["state"])
-    model.prior_odds = document.get("prior_odds")
+    model.prior_odds, model.even_shares = document.get("prior_odds"), document.get("even_shares")
     return Predictor(
         model=model,
         features=dict(document["features"]),

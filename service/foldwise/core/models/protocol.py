@@ -5,12 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.predictions import Task
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.table import Features
 from foldwise.errors import Notice
 
+# LightGBM keeps weights in single precision.
+SINGLE_ROUNDING = 1e-6
 # The request's `model`, defaults filled in.
 Spec = Mapping[str, Any]
 # JSON's values, with numpy arrays allowed among them. A stored model is its state and nothing else.
@@ -85,6 +89,9 @@ class Model(ABC):
     notices: list[Notice] = field(default_factory=list)
     # What `output` multiplies each class's probability by, to undo a rebalancing.
     prior_odds: Floats | None = None
+    # The classes' shares after a rebalancing that is not undone. A prediction that knows no more is exactly these:
+    # its rounding follows from the classes' sizes, which tell the class of a row that was left out.
+    even_shares: Floats | None = None
 
     @classmethod
     @abstractmethod
@@ -135,6 +142,9 @@ class Model(ABC):
         self.prior_odds = odds
 
     def corrected(self, predicted: Floats) -> Floats:
+        if self.even_shares is not None:
+            knows_nothing = (np.abs(predicted - self.even_shares) <= SINGLE_ROUNDING * self.even_shares).all(axis=1)
+            return np.where(knows_nothing[:, None], self.even_shares, predicted)
         if self.prior_odds is None:
             return predicted
         shifted = predicted * self.prior_odds

@@ -10,7 +10,7 @@ import numpy as np
 from foldwise.core.models.protocol import Model, Spec
 from foldwise.core.models.registry import MODELS
 from foldwise.core.resampling.dealing import pick_rows
-from foldwise.core.resampling.rebalancing import Rebalancing, prior_odds
+from foldwise.core.resampling.rebalancing import Rebalancing, class_shares, prior_odds
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.resampling.splits import strata_of
 
@@ -57,6 +57,8 @@ class Training:
             model.notices = [*notices, *model.notices]
             if self.rebalancing and self.rebalancing.correct_priors:
                 model.correct_priors(prior_odds(given, seen))
+            elif self.rebalancing:
+                model.even_shares = class_shares(seen)
             yield Trained(model, spec, given, seen, time.perf_counter() - started)
             started = time.perf_counter()
 

@@ -66,8 +66,14 @@ def class_sizes(sample: Sample) -> Ints:
 
 def prior_odds(before: Sample, after: Sample) -> Floats:
     """What each class's probability, learnt `after`, is multiplied by to hold for the shares `before`."""
-    shares = [masses / masses.sum() for masses in map(_class_masses, (before, after))]
-    return np.nan_to_num(ratio(*shares), nan=1.0)
+    return np.nan_to_num(ratio(class_shares(before), class_shares(after)), nan=1.0)
+
+
+def class_shares(sample: Sample) -> Floats:
+    """To 11 digits, so that shares which were made equal are."""
+    masses = _class_masses(sample)
+    shares = np.array([float(f"{share:.11g}") for share in masses / masses.sum()])
+    return np.asarray(shares / shares.sum())
 
 
 def _class_masses(sample: Sample) -> Floats:
