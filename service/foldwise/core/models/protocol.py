@@ -143,8 +143,8 @@ class Model(ABC):
 
     def corrected(self, predicted: Floats) -> Floats:
         if self.even_shares is not None:
-            knows_nothing = (np.abs(predicted - self.even_shares) <= SINGLE_ROUNDING * self.even_shares).all(axis=1)
-            return np.where(knows_nothing[:, None], self.even_shares, predicted)
+            are_near = np.abs(predicted - self.even_shares) <= SINGLE_ROUNDING * self.even_shares
+            return np.where(are_near.all(axis=1, keepdims=True), self.even_shares, predicted)
         if self.prior_odds is None:
             return predicted
         shifted = predicted * self.prior_odds
