@@ -10,13 +10,16 @@ $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements.l
 	|| $(BIN)/pip install --quiet --constraint requirements.lock --editable '.[$(1)]'
 endef
 
-.PHONY: run test check format openapi lock
+.PHONY: run test bench check format openapi lock
 
 run: .venv/runtime.stamp  ## API and worker on 127.0.0.1:8000; pass flags as ARGS="--port 8001"
 	$(BIN)/foldwise serve $(ARGS)
 
 test: .venv/dev.stamp  ## pass pytest's arguments as ARGS="-k tree"
 	$(BIN)/pytest $(PARALLEL) $(ARGS)
+
+bench: .venv/dev.stamp  ## against the peers, side by side; ARGS="fitting --only tree" picks workloads
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 check: .venv/dev.stamp  ## lint, format, types, import rules, OpenAPI drift
 	$(BIN)/ruff check .

@@ -1,0 +1,1 @@
+"""Foldwise against its peers, side by side. `make bench` runs it, and docs/speed.md has the method."""
