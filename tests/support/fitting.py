@@ -8,7 +8,7 @@ from foldwise.core.models.complexity import measure_complexity
 from foldwise.core.models.protocol import Shape
 from foldwise.core.models.registry import MODELS
 from foldwise.core.resampling.sample import Sample
-from foldwise.core.table import Table
+from foldwise.core.table import Features, Table
 from foldwise.schemas.model_specs import ModelSpec
 
 
@@ -32,7 +32,7 @@ def column(cells):
 def features_of(x):
     """Of columns by name, or of a matrix, whose columns become x0, x1, …"""
     named = x if isinstance(x, dict) else {f"x{index}": cells for index, cells in enumerate(x.T)}
-    return {name: column(cells) for name, cells in named.items()}
+    return Features({name: column(cells) for name, cells in named.items()})
 
 
 def sample_of(x, y, weights=None):

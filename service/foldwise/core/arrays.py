@@ -17,10 +17,15 @@ Flags = NDArray[np.bool_]
 ROUNDING = 1e-12
 
 
+def as_ints(values: Ints) -> Ints:
+    """As kernels take them."""
+    return np.ascontiguousarray(values, dtype=np.int64)
+
+
+@np.errstate(all="ignore")
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
     """NaN where the denominator is zero."""
-    with np.errstate(all="ignore"):
-        return np.where(np.equal(denominator, 0), np.nan, np.divide(numerator, denominator))
+    return np.where(np.equal(denominator, 0), np.nan, np.divide(numerator, denominator))
 
 
 def bin_sums(bins: Ints, weights: Floats, size: int) -> Floats:
@@ -45,16 +50,30 @@ def weighted_sum(values: Floats, weights: Floats) -> Floats:
 def weighted_mean(values: Floats, weights: Floats) -> float:
     # Taken about one of the values, which keeps the digits of large, close numbers.
     origin = values[0]
-    return float(origin + np.sum((values - origin) * weights) / np.sum(weights))
+    return float(origin + ((values - origin) * weights).sum() / weights.sum())
 
 
 def weighted_median(values: Floats, weights: Floats) -> float:
     """The median that repeating each value by its weight would give."""
+    return median_of_sorted(*sort_with_weights(values, weights))
+
+
+def sort_with_weights(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    if are_equal(weights):
+        return np.sort(values), weights
     order = np.argsort(values)
-    running = np.cumsum(weights[order])
+    return values[order], weights[order]
+
+
+def are_equal(values: Floats) -> bool:
+    return not len(values) or bool((values == values[0]).all())
+
+
+def median_of_sorted(ascending: Floats, weights: Floats) -> float:
+    running = np.cumsum(weights)
     lower = np.searchsorted(running, running[-1] / 2 * (1 - ROUNDING), side="left")
     upper = np.searchsorted(running, running[-1] / 2 * (1 + ROUNDING), side="right")
-    return float(values[order[lower]] / 2 + values[order[upper]] / 2)
+    return float(ascending[lower] / 2 + ascending[upper] / 2)
 
 
 def sum_of_others(values: Floats) -> Floats:
@@ -66,5 +85,5 @@ def sum_of_others(values: Floats) -> Floats:
 
 
 def finite_or_none(value: ArrayLike) -> float | None:
-    number = float(np.asarray(value))
-    return number if np.isfinite(number) else None
+    number = float(value)  # type: ignore[arg-type]
+    return number if math.isfinite(number) else None

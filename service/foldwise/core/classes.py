@@ -41,7 +41,9 @@ class ClassSet:
         )
 
     def encode(self, column: Categories, location: str) -> Ints:
-        return np.array([self.index(level, location) for level in column.levels], dtype=np.int32)[column.codes]
+        if column.levels == self.labels:
+            return column.codes
+        return np.array([self.index(level, location) for level in column.levels], dtype=np.intp)[column.codes]
 
     def require_positive(self, because: str) -> int:
         if self.positive is None or self.positive_was_guessed:
@@ -79,8 +81,9 @@ def settle_classes(
     codes = classes.encode(actual, "labels")
     if positive is not None:
         return ClassSet(labels, classes.index(positive, "positive"), ordinal)
-    if sort_labels(labels) in _SELF_EVIDENT_PAIRS:
-        return ClassSet(labels, labels.index(sort_labels(labels)[1]), ordinal)
+    for no, yes in _SELF_EVIDENT_PAIRS:
+        if labels in ((no, yes), (yes, no)):
+            return ClassSet(labels, labels.index(yes), ordinal)
     if len(labels) != 2:
         return ClassSet(labels, None, ordinal)
     support = dict(zip(labels, np.bincount(codes, weights, 2), strict=True))
@@ -121,7 +124,7 @@ def _check_declared(declared: Sequence[RawLabel]) -> tuple[str, ...]:
 
 def _discover_labels(actual: Sequence[str], predicted: Sequence[str], positive: RawLabel | None) -> tuple[str, ...]:
     labels = _merge_booleans({*actual, *predicted})
-    if labels == {*actual, *predicted} and len(labels) <= MAX_CLASSES:
+    if predicted and labels == {*actual, *predicted} and len(labels) <= MAX_CLASSES:
         _refuse_mismatch(actual, predicted)
     if len(labels) == 1:
         (only,) = labels

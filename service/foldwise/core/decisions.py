@@ -51,7 +51,7 @@ def threshold_in_force(classes: ClassSet, threshold: float | None, has_costs: bo
 
 
 def decide_by_threshold(scores: Floats, positive: int, threshold: float) -> Ints:
-    return np.where(scores > threshold, np.int32(positive), np.int32(1 - positive))
+    return (scores > threshold if positive else scores <= threshold).astype(np.intp)
 
 
 def decide(probabilities: Floats, classes: ClassSet, threshold: float | None, costs: Costs | None) -> Ints:
@@ -62,7 +62,7 @@ def decide(probabilities: Floats, classes: ClassSet, threshold: float | None, co
     losses = -probabilities if costs is None else costs.expected(probabilities)
     # A tie goes by name, not by the order of `labels`, and never to the positive class.
     by_name = [classes.labels.index(label) for label in sort_labels(classes.labels)]
-    preference = np.array(sorted(by_name, key=lambda index: index == classes.positive), dtype=np.int32)
+    preference = np.array(sorted(by_name, key=lambda index: index == classes.positive), dtype=np.intp)
     least = losses.min(axis=1, keepdims=True)
     tied = losses <= least + ROUNDING * np.abs(least)
     return np.asarray(preference[np.argmax(tied[:, preference], axis=1)])

@@ -1,14 +1,15 @@
 """What gets scored: the truth and the predictions for the same rows."""
 
-from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints, are_equal, as_ints, bin_sums, sort_with_weights
 from foldwise.core.classes import ClassSet
 from foldwise.core.decisions import Costs
+from foldwise.core.lazy import cached_property
+from foldwise.core.order_kernels import merge_sides, part_sides
 
 Task = Literal["classification", "regression"]
 
@@ -33,19 +34,23 @@ class _Rows:
     def mass(self) -> Floats:
         return self.weights if self.copies is None else self.weights * self.copies
 
+    @cached_property
+    def is_even(self) -> bool:
+        """Whether there are rows, and all have the same mass."""
+        return len(self) > 0 and are_equal(self.mass)
+
     def take(self, rows: Ints) -> Self:
-        changes: dict[str, Any] = {}
-        for field in fields(self):
-            value = getattr(self, field.name)
+        taken: dict[str, Any] = {}
+        for name in self.__dataclass_fields__.keys() - {"task"}:
+            value = getattr(self, name)
             if isinstance(value, np.ndarray):
-                changes[field.name] = value[rows]
-            elif isinstance(value, Costs):
-                changes[field.name] = value.take(rows)
-        return replace(self, **changes)
+                value = value.take(rows, axis=0)
+            taken[name] = value.take(rows) if isinstance(value, Costs) else value
+        return type(self)(**taken)
 
     def weighty(self) -> Self:
         """Without the rows of weight zero, which count as absent."""
-        return self if self.mass.all() else self.take(np.flatnonzero(self.mass))
+        return self if (self.is_even and self.mass[0]) or self.mass.all() else self.take(np.flatnonzero(self.mass))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -55,6 +60,11 @@ class NumberPredictions(_Rows):
     actual: Floats
     predicted: Floats
 
+    @cached_property
+    def sorted_actual(self) -> tuple[Floats, Floats]:
+        """The actual values in ascending order, and their masses."""
+        return sort_with_weights(self.actual, self.mass)
+
 
 @dataclass(frozen=True, eq=False)
 class Ranks:
@@ -62,6 +72,15 @@ class Ranks:
 
     scores: Floats
     places: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """The positive class's distinct scores, descending, and the mass of its rows and of the others down to each."""
+
+    scores: Floats
+    tp: Floats
+    fp: Floats
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -93,6 +112,9 @@ class ClassPredictions(_Rows):
 
     @cached_property
     def support(self) -> Floats:
+        if self.is_even and self.n_classes == 2:
+            n_seconds = np.count_nonzero(self.actual)
+            return np.array([len(self) - n_seconds, n_seconds]) * self.mass[0]  # type: ignore[no-any-return]
         return np.asarray(np.bincount(self.actual, self.mass, self.n_classes), dtype=np.float64)
 
     @cached_property
@@ -101,13 +123,39 @@ class ClassPredictions(_Rows):
         return self.ranks(self.classes.positive)
 
     def ranks(self, label: int) -> Ranks:
-        if self.scores is not None:
-            scores = self.scores
-        else:
-            assert self.probabilities is not None
-            scores = self.probabilities[:, label]
-        distinct, places = np.unique(-scores, return_inverse=True)
+        distinct, places = np.unique(-self.scores_for(label), return_inverse=True)
         return Ranks(-distinct, places.astype(np.int32))
+
+    def scores_for(self, label: int) -> Floats:
+        if self.scores is not None:
+            return self.scores
+        assert self.probabilities is not None
+        return self.probabilities[:, label]
+
+    @cached_property
+    def steps(self) -> Steps:
+        positive = self.classes.positive
+        assert positive is not None
+        if not self.is_even:
+            ranks = self.positive_ranks
+            sums = bin_sums(
+                ranks.places + len(ranks.scores) * (self.actual != positive), self.mass, 2 * len(ranks.scores)
+            )
+            return Steps(ranks.scores, *np.cumsum(sums.reshape(2, -1), axis=1))
+        parted, lines = np.empty(len(self)), np.empty((3, len(self)))
+        n_positives = part_sides(
+            np.ascontiguousarray(self.scores_for(positive)), as_ints(self.actual), positive, parted
+        )
+        parted[:n_positives].sort()
+        parted[n_positives:].sort()
+        return Steps(*lines[:, : merge_sides(parted, n_positives, self.mass[0], *lines)])
+
+    @cached_property
+    def probability_of_truth(self) -> Floats:
+        assert self.probabilities is not None
+        places = np.arange(0, self.probabilities.size, self.n_classes)
+        places += self.actual
+        return self.probabilities.ravel().take(places)
 
 
 Predictions = ClassPredictions | NumberPredictions

@@ -1,31 +1,48 @@
 """A problem's data, encoded once. The encoding is lossless: nothing is learnt from the rows here."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.labels import MISSING, Categories
+from foldwise.core.lazy import cached_property
+from foldwise.core.rank_codes import RankCodes
 
 # Numbers have NaN for a missing cell, categories have `MISSING`.
 Column = Floats | Categories
-Features = Mapping[str, Column]
 
 
-def count_missing(column: Column, rows: Ints) -> int:
-    missing = column.codes[rows] == MISSING if isinstance(column, Categories) else np.isnan(column[rows])
-    return int(np.count_nonzero(missing))
+class Features(Mapping[str, Column]):
+    """Columns by name. Kernels read them from `cells`, a line each, where a level is its code and missing is NaN."""
 
+    def __init__(self, columns: Mapping[str, Column]) -> None:
+        lengths = (len(column.codes if isinstance(column, Categories) else column) for column in columns.values())
+        self.cells = np.empty((len(columns), next(lengths, 0)))
+        self.lines = {name: line for line, name in enumerate(columns)}
+        self.incomplete: set[str] = set()
+        self._columns = dict(columns)
+        for (name, column), line in zip(columns.items(), self.cells, strict=True):
+            if isinstance(column, Categories):
+                line[:] = column.codes
+                line[column.codes == MISSING] = np.nan
+            else:
+                line[:], self._columns[name] = column, line
+            if np.isnan(line.min(initial=0)):
+                self.incomplete.add(name)
 
-@dataclass(frozen=True, eq=False)
-class RankCodes:
-    """Each cell as its place among its column's distinct values; a missing cell takes the place after them."""
+    def __getitem__(self, name: str) -> Column:
+        return self._columns[name]
 
-    codes: Ints  # features × rows
-    sizes: Ints  # the number of distinct values of each feature
-    values: tuple[Floats | None, ...]  # of a numeric feature, ascending
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def count_missing(self, name: str, rows: Ints) -> int:
+        return int(np.count_nonzero(np.isnan(self.cells[self.lines[name]][rows]))) if name in self.incomplete else 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +55,9 @@ class Table:
         """With these features alone. It is kept, so that folds share its rank codes."""
         if names == tuple(self.features):
             return self
-        return self._selections.setdefault(names, Table({name: self.features[name] for name in names}, self.target))
+        if names not in self._selections:
+            self._selections[names] = Table(Features({name: self.features[name] for name in names}), self.target)
+        return self._selections[names]
 
     @property
     def n_rows(self) -> int:
@@ -51,17 +70,4 @@ class Table:
 
     @cached_property
     def rank_codes(self) -> RankCodes:
-        codes = np.empty((len(self.features), self.n_rows), dtype=np.int32)
-        sizes: list[int] = []
-        values: list[Floats | None] = []
-        for index, column in enumerate(self.features.values()):
-            if isinstance(column, Categories):
-                codes[index] = np.where(column.codes == MISSING, len(column.levels), column.codes)
-                sizes.append(len(column.levels))
-                values.append(None)
-            else:
-                distinct, codes[index] = np.unique(column, return_inverse=True, equal_nan=True)
-                distinct = distinct[~np.isnan(distinct)]
-                sizes.append(len(distinct))
-                values.append(distinct)
-        return RankCodes(codes, np.array(sizes, dtype=np.int64), tuple(values))
+        return RankCodes.of(list(self.features.values()), self.n_rows)

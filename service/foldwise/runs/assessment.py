@@ -61,9 +61,7 @@ def check_judged(name: str, location: str, panel: Panel, names: Sequence[str] = 
             if metric.is_of_positive_class:
                 candidate.classes.require_positive(f"{name} is about that class")
             try:
-                metric.compute(
-                    Scorer(candidate.take(np.argmax(candidate.weights, keepdims=True))).summary(metric.summariser)
-                )
+                Scorer(candidate.take(np.argmax(candidate.weights, keepdims=True))).require_inputs(metric)
             except UndefinedError as reason:
                 whose = f" for {quote(names[place])}" if names else ""
                 raise InvalidInputError(

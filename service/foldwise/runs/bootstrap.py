@@ -1,23 +1,28 @@
 """Refits a model on rows drawn with replacement, to see how much its parameters and scores move."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from foldwise.core.arrays import Floats
 from foldwise.core.features.screening import screen_features
 from foldwise.core.inference.optimism import without_information
 from foldwise.core.metrics.baseline import baseline_scores
-from foldwise.core.metrics.catalogue import choose_metrics
-from foldwise.core.metrics.scorer import Scorer
+from foldwise.core.metrics.catalogue import CATALOGUE, choose_metrics
+from foldwise.core.metrics.metric import Limits
+from foldwise.core.metrics.scorer import Score, Scorer
+from foldwise.core.models.protocol import Coefficient
 from foldwise.core.resampling.bootstrap import Bootstrap
 from foldwise.errors import InvalidInputError, Notice
 from foldwise.runs.bootstrap_estimates import describe_parameter, describe_scores
 from foldwise.runs.checking import check_problem, tasks_of
-from foldwise.runs.folds import gather_notices
+from foldwise.runs.folds import gather_notices, most_together
 from foldwise.runs.predictor import predict_finite
-from foldwise.runs.protocol import Batch, Checked, Inputs, Outcome, RunContext, RunKind, Steps, run_one
-from foldwise.runs.replicates import Replicate, open_bootstrap, refit, scores_as_of_all
+from foldwise.runs.problem import shape_of
+from foldwise.runs.protocol import Batch, Checked, Inputs, Outcome, RunContext, RunKind, Steps, Task, run_one
+from foldwise.runs.replicates import Replicate, open_bootstrap, refit, scores_as_of_all, values_of
 from foldwise.runs.specs import training_of
 from foldwise.runs.splitting import read_codes
 from foldwise.runs.validation import chunk_fits
@@ -26,6 +31,9 @@ from foldwise.schemas.datasets import Dataset
 from foldwise.schemas.reports import Estimate
 from foldwise.scoring.notices import ENOUGH_A_CLASS, as_warnings
 from foldwise.wording import count, quote_all
+
+# Replicates that share work hold at most this many rows among them, at some 40 bytes a row.
+MOST_DRAWN_ROWS = 10_000_000
 
 
 def check(request: BootstrapRequest, dataset: Dataset, inputs: Inputs) -> Checked[BootstrapRequest]:
@@ -44,42 +52,69 @@ def check(request: BootstrapRequest, dataset: Dataset, inputs: Inputs) -> Checke
 
 
 def steps(request: BootstrapRequest, context: RunContext) -> Steps[Outcome]:
-    chunks = chunk_fits(request.replicates, training_of([request.model]), context.dataset)
-    results = yield Batch([partial(refit, request, chunk) for chunk in chunks], tasks_after=1)
-    return (yield from run_one(partial(combine, request, [each for chunk in results for each in chunk])))
+    training, dataset = training_of([request.model], request.rebalance), context.dataset
+    least = most_together(dataset.n_rows, MOST_DRAWN_ROWS) if training.shares_work(shape_of(request, dataset)) else 1
+    chunks = chunk_fits(request.replicates, training, dataset, least)
+    refits: list[Task] = [partial(refit, request, chunk) for chunk in chunks]
+    whole, *results = yield Batch([partial(fit_whole, request), *refits], tasks_after=1)
+    return (yield from run_one(partial(combine, request, whole, [each for chunk in results for each in chunk])))
 
 
-def combine(request: BootstrapRequest, attempts: Sequence[Replicate | str], inputs: Inputs) -> Outcome:
+@dataclass(frozen=True)
+class Whole:
+    """The fit on all rows, which the replicates are held against."""
+
+    n_units: int
+    parameters: list[Coefficient]
+    references: dict[str, object]
+    apparent: dict[str, Score]
+    no_information: Floats
+    limits: list[Limits]
+    baseline: dict[str, float | None]
+    notices: list[Notice]
+
+
+def fit_whole(request: BootstrapRequest, inputs: Inputs) -> Whole:
     problem, bootstrap = open_bootstrap(request, request.group_by, inputs)
-    sample, used = problem.sample, [each for each in attempts if isinstance(each, Replicate)]
-    trained = training_of([request.model], request.rebalance).fit_one(sample)
+    sample, trained = problem.sample, training_of([request.model], request.rebalance).fit_one(problem.sample)
     model, features = trained.model, sample.table.features
-    scorer = Scorer(predictions := problem.truth.beside(sample.rows, predict_finite(model, features, sample.rows)))
+    predictions = problem.truth.beside(sample.rows, predict_finite(model, features, sample.rows))
     metrics = choose_metrics(request.metrics, predictions)
     unrelated = without_information(predictions, sample.seed.stream("no information"))
-    no_information = scores_as_of_all(unrelated, predictions, metrics)
-    scores = np.array([each.scores for each in used]).reshape(len(used), 3, len(metrics))
-    parameters, references = model.parameters(trained.seen, problem.positive), model.references()
-    by_term = ([v for each in used if (v := each.value_of(p, references.get(p.term))) is not None] for p in parameters)
+    return Whole(
+        bootstrap.n_units,
+        model.parameters(trained.seen, problem.positive),
+        model.references(),
+        Scorer(predictions).score_all(metrics),
+        scores_as_of_all(unrelated, predictions, metrics),
+        [metric.limits(predictions) for metric in metrics],
+        baseline_scores(metrics, predictions, predictions),
+        [*screen_features(sample), *model.notices, *model.warn_of_cells(features, sample.rows)],
+    )
+
+
+def combine(request: BootstrapRequest, whole: Whole, attempts: Sequence[Replicate | str], _inputs: Inputs) -> Outcome:
+    used = [each for each in attempts if isinstance(each, Replicate)]
+    scores = np.array([each.scores for each in used]).reshape(len(used), 3, len(whole.apparent))
     result = BootstrapResult(
         parameters=[
-            describe_parameter(p, np.array(v), bootstrap.n_units, len(parameters), request)
-            for p, v in zip(parameters, by_term, strict=True)
+            describe_parameter(
+                p, values_of(p, whole.references.get(p.term), used), whole.n_units, len(whole.parameters), request
+            )
+            for p in whole.parameters
         ],
         metrics={
-            m.name: describe_scores(m, scorer.score(m), no_information[i], scores[:, :, i], m.limits(predictions))
-            for i, m in enumerate(metrics)
+            name: describe_scores(CATALOGUE[name], own, whole.no_information[i], scores[:, :, i], whole.limits[i])
+            for i, (name, own) in enumerate(whole.apparent.items())
         },
-        baseline=baseline_scores(metrics, predictions, predictions),
+        baseline=whole.baseline,
         replicates_used=len(used),
         replicates_failed=len(attempts) - len(used),
         replicates_without_test_rows=sum(not each.has_test_rows for each in used),
     )
     named = ((f"replicate {n}", 1, each.notices) for n, each in enumerate(attempts, 1) if isinstance(each, Replicate))
     notices = [
-        *screen_features(sample),
-        *model.notices,
-        *model.warn_of_cells(features, sample.rows),
+        *whole.notices,
         *gather_notices(named, "replicates"),
         *_warn_of_lost(result, [each for each in attempts if isinstance(each, str)]),
     ]

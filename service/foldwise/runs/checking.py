@@ -14,6 +14,7 @@ from foldwise.core.models.registry import MODELS
 from foldwise.core.resampling.rebalancing import Rebalancing
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.resampling.splits import Splitter
+from foldwise.core.table import Features
 from foldwise.errors import InvalidInputError, Notice
 from foldwise.runs.leave_one_out import NO_RANKING
 from foldwise.runs.problem import check_size, choose_features, read_truth, sample_of, shape_of
@@ -100,7 +101,7 @@ class Checking(Generic[Request]):
         try:
             if split.kind == "leave_one_out" and "scores" in metric.inputs:
                 raise UndefinedError(NO_RANKING)
-            metric.compute(Scorer(self.truth.perfect(self.sample.rows)).summary(metric.summariser))
+            Scorer(self.truth.perfect(self.sample.rows)).require_inputs(metric)
         except UndefinedError as reason:
             raise InvalidInputError("metric_unavailable", f"There is no {name}. {reason}", "metric") from None
         if metric.name == "expected_cost":
@@ -139,7 +140,7 @@ def check_problem(
     for index, name in enumerate(request.metrics or ()):
         find_metric(name, task, f"metrics[{index}]")
     truth = read_truth(request, task, frame)
-    sample = sample_of({}, truth).at(seed=request.seed)
+    sample = sample_of(Features({}), truth).at(seed=request.seed)
     check_size(len(sample), sample.table.n_classes, "target")
     filled: dict[str, object] = {"task": task, "features": features}
     if isinstance(truth, ClassTruth):

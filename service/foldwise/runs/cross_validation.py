@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from functools import partial
 
-from foldwise.core.features.screening import screen_features
 from foldwise.errors import Notice
 from foldwise.runs.checking import check_problem, tasks_of
 from foldwise.runs.fold_table import list_folds, tabulate_folds
 from foldwise.runs.folds import ScoredFold, Wanted
 from foldwise.runs.out_of_fold import OutOfFold
-from foldwise.runs.protocol import Checked, Inputs, Outcome, RunContext, RunKind, Steps, run_one
+from foldwise.runs.problem import screen_problem
+from foldwise.runs.protocol import Batch, Checked, Inputs, Outcome, RunContext, RunKind, Steps, beside
 from foldwise.runs.specs import training_of
 from foldwise.runs.splitting import columns_of
 from foldwise.runs.validation import Validation
@@ -18,8 +18,7 @@ from foldwise.schemas.cross_validations import CrossValidationRequest, CrossVali
 from foldwise.schemas.datasets import Dataset
 from foldwise.scoring.notices import as_warnings, warn_of_overfitting
 from foldwise.scoring.report import report_on
-from foldwise.tables.frame import height
-from foldwise.tables.parquet_files import to_parquet
+from foldwise.tables.parquet_files import to_quick_parquet
 
 
 def check(request: CrossValidationRequest, dataset: Dataset, inputs: Inputs) -> Checked[CrossValidationRequest]:
@@ -33,30 +32,35 @@ def check(request: CrossValidationRequest, dataset: Dataset, inputs: Inputs) -> 
 def steps(request: CrossValidationRequest, context: RunContext) -> Steps[Outcome]:
     assert request.split is not None
     validation = Validation(request, request.split, Wanted(request.metrics, train_scores=True))
-    (folds,) = yield from validation.score_all([training_of([request.model], request.rebalance)], context.dataset)
-    return (yield from run_one(partial(combine, validation, folds)))
+    scoring = validation.score_all([training_of([request.model], request.rebalance)], context.dataset, tasks_after=2)
+    screened, (folds,) = yield from beside(partial(screen_problem, request), scoring)
+    (result, notices), files = yield Batch([partial(combine, validation, folds), partial(tabulate, validation, folds)])
+    return Outcome(result, result.metrics, [*as_warnings([*screened, *notices]), *result.pooled.warnings], files)
 
 
-def combine(validation: Validation, folds: Sequence[ScoredFold], inputs: Inputs) -> Outcome:
+def combine(
+    validation: Validation, folds: Sequence[ScoredFold], inputs: Inputs
+) -> tuple[CrossValidationResult, list[Notice]]:
     source = validation.open(inputs)
     tested = OutOfFold(source, folds, validation.request)
     pooled = report_on(tested.predictions, tested.estimator, source.metrics, validation.request)
-    table = tabulate_folds(tested)
     result = CrossValidationResult(
         metrics=tested.estimates(pooled.metrics),
         train_metrics=tested.train_estimates(),
         baseline=tested.baseline(),
         pooled=pooled,
-        folds=list_folds(table),
+        folds=list_folds(tested),
     )
-    notices = [
-        *screen_features(source.sample),
+    return result, [
         *tested.notices(),
         *warn_of_overfitting(result.train_metrics, result.metrics, result.baseline),
-        *_warn_of_truncation(height(table)),
+        *_warn_of_truncation(len(tested.rows) if tested.is_pooled else len(folds)),
     ]
-    files = {"predictions": tested.tabulate(), "folds": to_parquet(table)}
-    return Outcome(result, result.metrics, [*as_warnings(notices), *pooled.warnings], files)
+
+
+def tabulate(validation: Validation, folds: Sequence[ScoredFold], inputs: Inputs) -> dict[str, bytes]:
+    tested = OutOfFold(validation.open(inputs), folds, validation.request)
+    return {"predictions": tested.tabulate(), "folds": to_quick_parquet(tabulate_folds(tested))}
 
 
 def _warn_of_truncation(n_folds: int) -> list[Notice]:

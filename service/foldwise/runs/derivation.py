@@ -9,7 +9,7 @@ from foldwise.core.resampling.rebalancing import Rebalancing
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.resampling.smote import Synthesis
 from foldwise.core.resampling.splits import refuse, share_of_rows
-from foldwise.core.table import Table
+from foldwise.core.table import Features, Table
 from foldwise.errors import InvalidInputError, Notice
 from foldwise.runs.predictor import read_features
 from foldwise.runs.problem import kind_of
@@ -99,10 +99,10 @@ def _assign(
     """For each repeat, the fold of every row. Rows that lack the target are a stratum of their own."""
     for location, name in {**({} if target is None else {"target": target}), **columns_of(split)}.items():
         require_column(name, frame, location)
-    table = Table({}, np.zeros(height(frame)))
+    table = Table(Features({}), np.zeros(height(frame)))
     if target is not None and _holds_classes(frame[target]):
         labels = as_categories(frame[target])
-        table = Table({}, Categories((*labels.levels, "(missing)"), labels.codes % (len(labels.levels) + 1)))
+        table = Table(Features({}), Categories((*labels.levels, "(missing)"), labels.codes % (len(labels.levels) + 1)))
     sample = Sample.of(table).at(seed=seed)
     _, splitter, notices = check_split(split, frame, sample)
     return [splitter.assign(sample, repeat) for repeat in range(split.repeats)], notices

@@ -2,17 +2,20 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
+from foldwise.core.lazy import cached_property
 from foldwise.core.metrics.baseline import baseline_scores
 from foldwise.core.metrics.catalogue import choose_metrics
 from foldwise.core.metrics.metric import Metric
 from foldwise.core.metrics.scorer import Score, Scorer
+from foldwise.core.models.protocol import Shape
 from foldwise.core.models.training import Trained, Training
 from foldwise.core.predictions import Predictions
 from foldwise.core.resampling.sample import Sample
@@ -21,6 +24,13 @@ from foldwise.errors import Notice
 from foldwise.runs.predictor import predict_finite
 from foldwise.runs.truth import Truth
 from foldwise.scoring.folds import score_fold
+
+# Fits that share work are made together: at most so many, which hold at most so many rows among them.
+MOST_TOGETHER, MOST_ROWS_TOGETHER = 100, 50_000_000
+
+
+def most_together(n_rows: int, most_rows: int = MOST_ROWS_TOGETHER) -> int:
+    return min(max(most_rows // n_rows, 1), MOST_TOGETHER)
 
 
 @dataclass(frozen=True)
@@ -61,15 +71,15 @@ class Folds:
     splitter: Splitter
     wanted: Wanted
 
-    @property
+    @cached_property
     def metrics(self) -> list[Metric[Any]]:
         return choose_metrics(self.wanted.metrics, self.truth.perfect(self.sample.rows[:1]))
 
     def score(self, training: Training, numbers: Sequence[int]) -> list[list[ScoredFold]]:
         """For each of the training's specs, the folds with these numbers."""
         by_spec: list[list[ScoredFold]] = [[] for _ in training.specs]
-        for fold in self.splitter.make_folds(self.sample, numbers):
-            for folds, trained in zip(by_spec, training.fit(fold.train), strict=True):
+        for fold, fits in self._fit(training, numbers):
+            for folds, trained in zip(by_spec, fits, strict=True):
                 folds.append(self._scored(self._predicted(fold, trained), trained))
         return by_spec
 
@@ -84,6 +94,13 @@ class Folds:
         groups = None if self.splitter.groups is None else self.splitter.groups[rows]
         return rows, replace(predictions, overlap=len(rows) / np.count_nonzero(np.bincount(rows)), groups=groups)
 
+    def _fit(self, training: Training, numbers: Iterable[int]) -> Iterator[tuple[Fold, Iterator[Trained]]]:
+        is_shared = self.splitter.trains_on_the_rest and training.shares_work(Shape.of(training.table_of(self.sample)))
+        a_repeat, most = self.splitter.folds_a_repeat(self.sample), most_together(len(self.sample)) if is_shared else 1
+        for _, together in groupby(numbers, lambda number: (number // a_repeat, number % a_repeat // most)):
+            folds = list(self.splitter.make_folds(self.sample, together))
+            yield from zip(folds, training.fit_related(self.splitter.relate(self.sample, folds)), strict=True)
+
     def _predicted(self, fold: Fold, trained: Trained) -> ScoredFold:
         model, features, started = trained.model, fold.test.table.features, time.perf_counter()
         output = predict_finite(model, features, fold.test.rows)
@@ -96,7 +113,7 @@ class Folds:
             rows=fold.test.rows,
             output=output,
             notices=[*model.notices, *(notice for notices in of_cells for notice in notices)],
-            parameters=model.size(trained.seen, trained.spec).parameters if self.wanted.parameters else 0,
+            parameters=model.count_parameters(trained.seen, trained.spec) if self.wanted.parameters else 0,
             fit_seconds=trained.seconds,
             predict_seconds=predict_seconds,
         )
@@ -116,7 +133,7 @@ class Folds:
             return {}
         rows = trained.given.rows
         scorer = Scorer(self.truth.beside(rows, predict_finite(trained.model, trained.given.table.features, rows)))
-        return {metric.name: scorer.score(metric) for metric in self.metrics}
+        return scorer.score_all(self.metrics)
 
 
 def gather_notices(parts: Iterable[tuple[str, int, Sequence[Notice]]], plural: str) -> list[Notice]:

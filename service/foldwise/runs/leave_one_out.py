@@ -10,6 +10,7 @@ from foldwise.core.metrics.baseline import baseline_scores
 from foldwise.core.metrics.scorer import Scorer
 from foldwise.core.models.training import Trained, Training
 from foldwise.core.predictions import ClassPredictions, Predictions
+from foldwise.core.resampling.sample import Related
 from foldwise.runs.folds import Folds, ScoredFold, notices_of
 from foldwise.runs.splitting import MAX_FOLDS, too_many_folds
 
@@ -26,12 +27,14 @@ def skips_refits(training: Training) -> bool:
 @dataclass(frozen=True, eq=False)
 class LeftOutRows(Folds):
     def score(self, training: Training, numbers: Sequence[int]) -> list[list[ScoredFold]]:
-        return [self._leave_out(replace(training, specs=[spec]), np.array(numbers)) for spec in training.specs]
+        places = np.arange(numbers.start, numbers.stop) if isinstance(numbers, range) else np.array(numbers)
+        places = places[places < len(self.sample)]
+        return [self._leave_out(replace(training, specs=[spec]), places) for spec in training.specs]
 
     def whole(self, folds: Sequence[ScoredFold]) -> list[ScoredFold]:
         folds = sorted(folds, key=lambda fold: fold.fold)
         rows = np.concatenate([fold.rows for fold in folds])
-        order, times = np.argsort(rows), [fold.times for fold in folds]
+        order, times = np.argsort(rows, kind="stable"), [fold.times for fold in folds]
         merged = replace(folds[0], rows=rows[order], output=np.concatenate([fold.output for fold in folds])[order])
         scorer = Scorer(self.pool([merged])[1])
         means = {
@@ -41,7 +44,7 @@ class LeftOutRows(Folds):
         return [
             replace(
                 merged,
-                scores={metric.name: scorer.score(metric) for metric in self.metrics},
+                scores=scorer.score_all(self.metrics),
                 train_scores=next((fold.train_scores for fold in folds if fold.train_scores), {}),
                 baseline=baseline_scores(self.metrics, scorer.predictions, scorer.predictions),
                 notices=notices_of(folds),
@@ -57,14 +60,15 @@ class LeftOutRows(Folds):
     def _leave_out(self, training: Training, numbers: Ints) -> list[ScoredFold]:
         """Training scores are those of one fit on all rows, and come with the first row's part."""
         is_first, is_quick = numbers[0] == 0, skips_refits(training)
-        whole = training.fit_one(self.sample) if is_quick or (is_first and self.wanted.train_scores) else None
+        whole = None
+        if is_quick or (is_first and self.wanted.train_scores):
+            whole = next(training.fit_related(Related.alone(self.sample))[0])
         folds: list[ScoredFold] = []
         if whole and is_quick:
             folds, numbers = self._read_off(whole, numbers)
         if len(numbers) > MAX_FOLDS:
             raise too_many_folds(len(numbers))
-        for fold in self.splitter.make_folds(self.sample, numbers.tolist()):
-            folds.append(self._predicted(fold, training.fit_one(fold.train)))
+        folds += [self._predicted(fold, next(fits)) for fold, fits in self._fit(training, numbers.tolist())]
         return [replace(folds[0], train_scores=self._train_scores(whole) if whole and is_first else {}), *folds[1:]]
 
     def _read_off(self, whole: Trained, numbers: Ints) -> tuple[list[ScoredFold], Ints]:

@@ -1,7 +1,6 @@
 """What all the folds of one way of fitting come to."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from foldwise.core.inference.bounds import normal_reach
 from foldwise.core.inference.estimator import Estimator
 from foldwise.core.inference.folds import FoldMean
+from foldwise.core.lazy import cached_property
 from foldwise.core.metrics.metric import Metric
 from foldwise.core.metrics.scorer import Score, Scorer
 from foldwise.errors import Notice

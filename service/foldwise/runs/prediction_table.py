@@ -5,7 +5,7 @@ import polars as pl
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.predictions import ClassPredictions, Predictions
 from foldwise.tables.frame import Frame
-from foldwise.tables.parquet_files import to_parquet
+from foldwise.tables.parquet_files import to_quick_parquet
 
 
 def label_column(labels: tuple[str, ...], codes: Ints) -> pl.Series:
@@ -27,7 +27,7 @@ def tabulate_predictions(
         "fold": absent if folds is None else pl.Series(folds),
     }
     if not isinstance(predictions, ClassPredictions):
-        return to_parquet(
+        return to_quick_parquet(
             frame | {"actual": pl.Series(predictions.actual), "predicted": pl.Series(predictions.predicted)}
         )
     labels, predicted = predictions.classes.labels, predictions.predicted
@@ -37,4 +37,4 @@ def tabulate_predictions(
         frame |= probability_columns(labels, predictions.probabilities)
     elif predictions.scores is not None:
         frame["score"] = pl.Series(predictions.scores)
-    return to_parquet(frame)
+    return to_quick_parquet(frame)

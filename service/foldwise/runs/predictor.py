@@ -10,7 +10,7 @@ from foldwise.core.arrays import Floats, Ints
 from foldwise.core.classes import ClassSet
 from foldwise.core.decisions import decide
 from foldwise.core.models.protocol import Model
-from foldwise.core.table import Features
+from foldwise.core.table import Column, Features
 from foldwise.errors import InvalidInputError, Notice
 from foldwise.schemas.reports import Cost
 from foldwise.scoring.rules import bind_costs, check_probability_threshold, require_two_classes
@@ -23,10 +23,11 @@ FeatureKind = Literal["number", "datetime", "category"]
 
 def read_features(kinds: Mapping[str, FeatureKind], frame: Frame) -> Features:
     readers = {"number": as_numbers, "datetime": as_seconds}
-    return {
+    columns: dict[str, Column] = {
         name: as_categories(frame[name]) if kind == "category" else readers[kind](frame[name], name, "data")
         for name, kind in kinds.items()
     }
+    return Features(columns)
 
 
 def predict_finite(model: Model, features: Features, rows: Ints) -> Floats:

@@ -1,16 +1,18 @@
 """A Problem's columns, read as a Sample."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
+from foldwise.core.features.screening import screen_features
 from foldwise.core.labels import MISSING, Categories
 from foldwise.core.models.protocol import Shape
 from foldwise.core.predictions import Task
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.table import Features, Table
-from foldwise.errors import InvalidInputError
+from foldwise.errors import InvalidInputError, Notice
 from foldwise.runs.memo import remember
 from foldwise.runs.predictor import FeatureKind, read_features
 from foldwise.runs.protocol import Inputs
@@ -50,6 +52,8 @@ class LoadedProblem:
     sample: Sample
     truth: Truth
     kinds: dict[str, FeatureKind]
+    # For the tasks of a run to keep, in one process, the last of something that each would work out alike.
+    kept: dict[Hashable, Any] = field(default_factory=dict)
 
     @property
     def positive(self) -> int | None:
@@ -80,6 +84,11 @@ def load_problem(request: Problem, inputs: Inputs) -> LoadedProblem:
     return replace(problem, sample=problem.sample.at(seed=request.seed))
 
 
+def screen_problem(request: Problem, inputs: Inputs) -> list[Notice]:
+    """A task of its own, which can run beside the fits."""
+    return screen_features(load_problem(request, inputs).sample)
+
+
 def kind_of(column_type: str, is_categorical: bool) -> FeatureKind:
     if is_categorical or column_type in ("text", "boolean"):
         return "category"
@@ -90,18 +99,19 @@ def shape_of(request: Problem, dataset: Dataset, features: Sequence[str] | None 
     """Of a checked request; by default, with its own features."""
     assert request.task is not None
     columns = {column.name: column for column in dataset.columns}
+    names = request.features or () if features is None else features
     levels = [
         columns[name].distinct + bool(columns[name].missing)
         if kind_of(columns[name].type, name in request.categorical) == "category"
         else None
-        for name in (request.features or () if features is None else features)
+        for name in names
     ]
-    return Shape(request.task, len(request.labels or ()), levels)
+    return Shape(request.task, len(request.labels or ()), levels, not any(columns[name].missing for name in names))
 
 
 def choose_features(request: Problem, dataset: Dataset, with_roles: Collection[str] = ()) -> list[str]:
-    for field in ("features", "exclude", "categorical"):
-        require_columns({f"{field}[{i}]": name for i, name in enumerate(getattr(request, field) or ())}, dataset)
+    for role in ("features", "exclude", "categorical"):
+        require_columns({f"{role}[{i}]": name for i, name in enumerate(getattr(request, role) or ())}, dataset)
     if request.features is None:
         listed = [column.name for column in dataset.columns if column.name not in with_roles]
     elif request.target in request.features:
@@ -126,7 +136,7 @@ def read_truth(request: Problem, task: Task, frame: Frame) -> Truth:
         if 0 < np.ptp(actual[weights > 0]) < 1 / LARGEST:
             message = f"The target {quote(request.target)} varies by under {1 / LARGEST:g}, whose square vanishes."
             raise InvalidInputError("value_too_small", f"{message} Rescale it.", "target")
-        return NumberTruth(actual, weights)
+        return NumberTruth(weights, actual)
 
     rows = np.flatnonzero(weights)
     labels = as_categories(frame[request.target]).take(rows)
@@ -140,8 +150,8 @@ def read_truth(request: Problem, task: Task, frame: Frame) -> Truth:
     check_probability_threshold(request.threshold)
     codes = np.full(len(weights), MISSING)
     codes[rows] = classes.encode(labels, "labels")
-    costs = bind_costs(request.costs, classes, lambda name, field: as_complete_numbers(frame, name, field, weights > 0))
-    return ClassTruth(codes, weights, classes, costs, request.threshold, request.max_fpr)
+    costs = bind_costs(request.costs, classes, lambda name, at: as_complete_numbers(frame, name, at, weights > 0))
+    return ClassTruth(weights, codes, classes, costs, request.threshold, request.max_fpr)
 
 
 def sample_of(features: Features, truth: Truth) -> Sample:

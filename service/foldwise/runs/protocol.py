@@ -7,7 +7,7 @@ request and the earlier results alone, never from the clock or the number of wor
 
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import islice
 from typing import Any, Generic, Protocol, TypeVar
@@ -23,6 +23,7 @@ from foldwise.tables.frame import Frame
 
 Request = TypeVar("Request", bound=RunRequest)
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 
 
 class Inputs(Protocol):
@@ -82,6 +83,17 @@ def run_one(task: Callable[[Inputs], Result], tasks_after: int = 0) -> Steps[Res
     """For `result = yield from run_one(task)`."""
     results: list[Result] = yield Batch([task], tasks_after)
     return results[0]
+
+
+def beside(task: Callable[[Inputs], Other], steps: Steps[Result]) -> Steps[tuple[Other, Result]]:
+    """Runs the task with the first batch of the steps, which must have one."""
+    first = next(steps)
+    own, *results = yield replace(first, tasks=[task, *first.tasks])
+    try:
+        while True:
+            results = yield steps.send(results)
+    except StopIteration as end:
+        return own, end.value
 
 
 def side_by_side(parts: Sequence[Steps[None]]) -> Steps[None]:

@@ -1,6 +1,6 @@
 """The tasks of a bootstrap: refits on drawn rows, each scored three ways."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from foldwise.core.models.protocol import Coefficient
 from foldwise.core.models.training import Trained
 from foldwise.core.predictions import Predictions
 from foldwise.core.resampling.bootstrap import Bootstrap
-from foldwise.core.resampling.sample import Sample
+from foldwise.core.resampling.sample import Related, Sample
 from foldwise.errors import InvalidInputError, Notice
 from foldwise.runs.predictor import predict_finite
 from foldwise.runs.problem import LoadedProblem, load_problem
@@ -37,9 +37,13 @@ class Replicate:
     references: dict[str, object]
     notices: list[Notice]
 
-    def value_of(self, parameter: Coefficient, reference: object) -> float | None:
-        is_comparable = self.references.get(parameter.term) == reference
-        return self.parameters.get((parameter.term, parameter.label)) if is_comparable else None
+
+def values_of(parameter: Coefficient, reference: object, replicates: Sequence[Replicate]) -> Floats:
+    """Of the replicates that have one, measured from the same reference."""
+    term, key = parameter.term, (parameter.term, parameter.label)
+    return np.array(
+        [r.parameters[key] for r in replicates if key in r.parameters and r.references.get(term) == reference]
+    )
 
 
 def open_bootstrap(request: Problem, group_by: str | None, inputs: Inputs) -> tuple[LoadedProblem, Bootstrap]:
@@ -55,22 +59,26 @@ def refit(request: BootstrapRequest, numbers: Sequence[int], inputs: Inputs) -> 
     training = training_of([request.model], request.rebalance)
     metrics = choose_metrics(request.metrics, problem.truth.perfect(problem.sample.rows[:1]))
 
-    def attempt(drawn: Sample, left_out: Sample) -> Replicate | str:
+    def attempt(drawn: Sample, left_out: Sample, fits: Iterator[Trained]) -> Replicate | str:
         if drawn.table.n_classes and np.ptp(drawn.class_codes) == 0:
             return "It drew rows of one class alone."
         try:
-            return _score(problem, training.fit_one(drawn), left_out, metrics)
+            return _score(problem, next(fits), left_out, metrics)
         except InvalidInputError as error:
             return error.message
 
-    return [attempt(*bootstrap.replicate(number)) for number in numbers]
+    drawn, left_out = zip(*map(bootstrap.replicate, numbers), strict=True)
+    return list(map(attempt, drawn, left_out, training.fit_related(Related(problem.sample, list(drawn)))))
 
 
 def _score(problem: LoadedProblem, trained: Trained, left_out: Sample, metrics: Sequence[Metric[Any]]) -> Replicate:
     rows, drawn, model = problem.sample.rows, trained.given, trained.model
     everywhere = problem.truth.beside(rows, predict_finite(model, problem.sample.table.features, rows))
-    in_bag = replace(everywhere.take(np.searchsorted(rows, drawn.rows)), copies=drawn.counts.astype(np.float64))
-    views = (in_bag, everywhere, everywhere.take(np.searchsorted(rows, left_out.rows)))
+    is_every_row = len(rows) == problem.sample.table.n_rows
+    inside, outside = (
+        everywhere.take(s.rows if is_every_row else rows.searchsorted(s.rows)) for s in (drawn, left_out)
+    )
+    views = (replace(inside, copies=drawn.counts.astype(np.float64)), everywhere, outside)
     parameters = model.parameters(trained.seen, problem.positive)
     return Replicate(
         np.array([scores_as_of_all(view, everywhere, metrics) for view in views]),
@@ -84,6 +92,6 @@ def _score(problem: LoadedProblem, trained: Trained, left_out: Sample, metrics: 
 def scores_as_of_all(part: Predictions, whole: Predictions, metrics: Sequence[Metric[Any]]) -> Floats:
     """A total is scaled to the weight of all rows, so that totals of different rows compare."""
     scores = np.array([score.value for score in score_fold(Scorer(part), metrics).values()], dtype=np.float64)
-    if len(part):
+    if len(part) and any(metric.is_total for metric in metrics):
         scores[[metric.is_total for metric in metrics]] *= whole.mass.sum() / part.mass.sum()
     return scores

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.core.arrays import Flags, Floats, Ints
+from foldwise.core.arrays import Flags, Floats, Ints, are_equal
 from foldwise.core.classes import ClassSet
 from foldwise.core.decisions import Costs, decide, threshold_in_force
+from foldwise.core.lazy import cached_property
 from foldwise.core.predictions import ClassPredictions, NumberPredictions, Predictions
 from foldwise.errors import InvalidInputError
 from foldwise.schemas.datasets import Dataset
@@ -18,21 +19,32 @@ from foldwise.wording import quote
 
 
 @dataclass(frozen=True, eq=False)
-class NumberTruth:
-    actual: Floats
+class _Weighted:
     weights: Floats
 
-    def beside(self, rows: Ints, output: Floats) -> Predictions:
-        return NumberPredictions(actual=self.actual[rows], predicted=output, weights=self.weights[rows])
+    @cached_property
+    def _are_equal(self) -> bool:
+        return are_equal(self.weights)
 
-    def perfect(self, rows: Ints) -> Predictions:
-        return self.beside(rows, self.actual[rows])
+    def weights_of(self, rows: Ints) -> Floats:
+        return self.weights[: len(rows)] if self._are_equal and len(rows) <= len(self.weights) else self.weights[rows]
 
 
 @dataclass(frozen=True, eq=False)
-class ClassTruth:
+class NumberTruth(_Weighted):
+    actual: Floats
+
+    def beside(self, rows: Ints, output: Floats) -> Predictions:
+        return NumberPredictions(actual=self.actual[rows], predicted=output, weights=self.weights_of(rows))
+
+    def perfect(self, rows: Ints) -> Predictions:
+        actual = self.actual[rows]
+        return NumberPredictions(actual=actual, predicted=actual, weights=self.weights_of(rows))
+
+
+@dataclass(frozen=True, eq=False)
+class ClassTruth(_Weighted):
     actual: Ints
-    weights: Floats
     classes: ClassSet
     costs: Costs | None
     asked_threshold: float | None
@@ -49,7 +61,7 @@ class ClassTruth:
             actual=self.actual[rows],
             predicted=decide(output, self.classes, self.threshold, costs),
             probabilities=output,
-            weights=self.weights[rows],
+            weights=self.weights_of(rows),
             costs=costs,
             threshold=self.threshold,
             is_by_costs=self.threshold is None,
@@ -58,12 +70,12 @@ class ClassTruth:
 
     def perfect(self, rows: Ints) -> Predictions:
         actual, costs = self.actual[rows], self.costs and self.costs.take(rows)
-        certain = np.eye(len(self.classes.labels))[actual]
+        certain = np.eye(len(self.classes.labels)).take(actual, axis=0)
         return ClassPredictions(
             actual=actual,
             predicted=actual,
             probabilities=certain,
-            weights=self.weights[rows],
+            weights=self.weights_of(rows),
             classes=self.classes,
             costs=costs,
             max_fpr=self.max_fpr,

@@ -10,7 +10,7 @@ from foldwise.errors import InvalidInputError, Notice
 from foldwise.runs.folds import Wanted
 from foldwise.runs.honest_score import Scored, by_bootstrap, by_nesting, score
 from foldwise.runs.problem import load_problem, shape_of
-from foldwise.runs.protocol import Batch, Inputs, Outcome, RunContext, RunKind, Steps, Task, run_one, side_by_side
+from foldwise.runs.protocol import Batch, Inputs, Outcome, RunContext, RunKind, Steps, beside, run_one, side_by_side
 from foldwise.runs.searching import warn_of_edges
 from foldwise.runs.specs import training_of, with_parameters
 from foldwise.runs.trials import Search, Trials
@@ -35,9 +35,9 @@ def steps(request: TuningRequest, context: RunContext) -> Steps[Outcome]:
     tuned = request.model_copy(update={"model": search.runner.model_of(search.trials[best])})
     validation = replace(inner, wanted=Wanted([request.metric]))
     nested = (yield from _nest(search.runner, context)) if request.outer_split else None
-    (folds,) = yield from validation.score_all([training_of([tuned.model], request.rebalance)], dataset, 2)
-    tasks: list[Task] = [partial(score, request, validation, folds), partial(refit, tuned, dataset)]
-    scored, fit = yield Batch(tasks)
+    scoring = validation.score_all([training_of([tuned.model], request.rebalance)], dataset)
+    fit, (folds,) = yield from beside(partial(refit, tuned, dataset), scoring)
+    scored = yield from run_one(partial(score, request, validation, folds))
 
     new, completed = fit.as_new_model(context), [n for n, trial in enumerate(search.trials) if trial.value is not None]
     losses = {number: plan.goal.loss(search.trials[number]) for number in completed}

@@ -8,9 +8,9 @@ from itertools import islice
 from foldwise.core.models.training import Training
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.resampling.splits import Splitter
-from foldwise.runs.folds import Folds, ScoredFold, Wanted
+from foldwise.runs.folds import Folds, ScoredFold, Wanted, most_together
 from foldwise.runs.leave_one_out import LeftOutRows, skips_refits
-from foldwise.runs.problem import load_problem
+from foldwise.runs.problem import load_problem, shape_of
 from foldwise.runs.protocol import Batch, Inputs, Steps, Task, run_one
 from foldwise.runs.splitting import columns_of, make_splitter
 from foldwise.schemas.datasets import Dataset
@@ -22,9 +22,9 @@ CELLS_A_TASK = 100_000
 MOST_FITS_A_TASK = 20
 
 
-def chunk_fits(n_fits: int, training: Training, dataset: Dataset) -> list[range]:
+def chunk_fits(n_fits: int, training: Training, dataset: Dataset, least: int = 1) -> list[range]:
     cells = dataset.n_rows * len(dataset.columns) * training.effort
-    size = min(max(int(CELLS_A_TASK // cells), 1), MOST_FITS_A_TASK)
+    size = max(min(int(CELLS_A_TASK // cells), MOST_FITS_A_TASK), least)
     return [range(start, min(start + size, n_fits)) for start in range(0, n_fits, size)]
 
 
@@ -39,12 +39,16 @@ class Validation:
 
     def open(self, inputs: Inputs) -> Folds:
         problem = load_problem(self.request, inputs)
-        sample = problem.sample
-        if self.within:
-            outer, number = self.within
-            sample = next(self._splitter(outer, sample, inputs).make_folds(sample, [number])).train.reseeded()
+        key = repr((self.request.seed, self.split, self.within))
+        if (opened := problem.kept.get(key)) is None:
+            sample = problem.sample
+            if self.within:
+                outer, number = self.within
+                sample = next(self._splitter(outer, sample, inputs).make_folds(sample, [number])).train.reseeded()
+            problem.kept.clear()
+            problem.kept[key] = opened = sample, self._splitter(self.split, sample, inputs)
         kind = LeftOutRows if self.split.kind == "leave_one_out" else Folds
-        return kind(sample, problem.truth, self._splitter(self.split, sample, inputs), self.wanted)
+        return kind(opened[0], problem.truth, opened[1], self.wanted)
 
     def count_folds(self) -> Steps[int]:
         if self.split.kind in ("leave_one_out", "predefined"):
@@ -58,7 +62,9 @@ class Validation:
         self, trainings: Sequence[Training], dataset: Dataset, tasks_after: int = 1
     ) -> Steps[list[list[ScoredFold]]]:
         """Every fold, for each spec of each training in turn."""
-        n_folds = yield from self.count_folds()
+        # A task that reads every row's fold off one fit need not be told how many there are.
+        is_read_off = self.split.kind == "leave_one_out" and all(map(skips_refits, trainings))
+        n_folds = dataset.n_rows if is_read_off else (yield from self.count_folds())
         chunks = [self._chunk(n_folds, training, dataset) for training in trainings]
         tasks: list[Task] = [
             partial(self.score, t, part) for t, own in zip(trainings, chunks, strict=True) for part in own
@@ -73,7 +79,11 @@ class Validation:
     def _chunk(self, n_folds: int, training: Training, dataset: Dataset) -> list[range]:
         if self.split.kind == "leave_one_out" and skips_refits(training):
             return [range(n_folds)]
-        return chunk_fits(n_folds, training, dataset)
+        shape = shape_of(self.request, dataset, training.features)
+        if self.split.kind == "time_series" or not training.shares_work(shape):
+            return chunk_fits(n_folds, training, dataset)
+        a_repeat = n_folds // getattr(self.split, "repeats", 1)
+        return chunk_fits(n_folds, training, dataset, min(a_repeat, most_together(dataset.n_rows)))
 
     def _count_folds(self, inputs: Inputs) -> int:
         folds = self.open(inputs)

@@ -10,10 +10,9 @@ from foldwise.core.inference.bootstrap import method_name
 from foldwise.core.inference.estimator import Estimator
 from foldwise.core.inference.proportions import WILSON
 from foldwise.core.inference.sizes import squared_mass
-from foldwise.core.metrics.curves import tpr_at
+from foldwise.core.metrics.curves import summarise_steps, tpr_at
 from foldwise.core.metrics.metric import Statistic
 from foldwise.core.metrics.probability import summarise_calibration
-from foldwise.core.metrics.ranking import summarise_ranking
 from foldwise.core.predictions import ClassPredictions
 from foldwise.schemas.reports import Band, CalibrationCurve, Curves, RocCurve
 
@@ -30,11 +29,11 @@ def add_bands(curves: Curves, predictions: ClassPredictions, estimator: Estimato
     if curves.roc:
         curves.roc.band = _roc_band(curves.roc, predictions, estimator)
     if curves.calibration:
-        curves.calibration.band = _calibration_band(curves.calibration, predictions, estimator)
+        curves.calibration.band = _calibration_band(curves.calibration, estimator)
 
 
 def _roc_heights(curve: RocCurve) -> Statistic[Any]:
-    return Statistic(name="roc curve", summariser=summarise_ranking, compute=partial(tpr_at, np.array(curve.fpr)))
+    return Statistic(name="roc curve", summariser=summarise_steps, compute=partial(tpr_at, np.array(curve.fpr)))
 
 
 def _observed_shares(curve: CalibrationCurve, estimator: Estimator) -> Statistic[Any]:
@@ -47,7 +46,7 @@ def _observed_shares(curve: CalibrationCurve, estimator: Estimator) -> Statistic
 def _roc_band(curve: RocCurve, p: ClassPredictions, estimator: Estimator) -> Band:
     """A height is unsure for two reasons, which add in squares: the share of positives above a threshold,
     and which threshold gives this false positive rate."""
-    fpr, height = np.array(curve.fpr), partial(tpr_at, ranking=estimator.scorer.summary(summarise_ranking))
+    fpr, height = np.array(curve.fpr), partial(tpr_at, sums=estimator.scorer.summary(summarise_steps))
     sides = (p.actual == p.classes.positive).astype(np.intp)
     weight, squared = bin_sums(sides, p.mass, 2), bin_sums(sides, squared_mass(p), 2)
     top = height(fpr)
@@ -58,9 +57,9 @@ def _roc_band(curve: RocCurve, p: ClassPredictions, estimator: Estimator) -> Ban
     return _band(estimator, _roc_heights(curve), top, np.minimum(lower, curve.tpr), np.maximum(upper, curve.tpr))
 
 
-def _calibration_band(curve: CalibrationCurve, p: ClassPredictions, estimator: Estimator) -> Band:
+def _calibration_band(curve: CalibrationCurve, estimator: Estimator) -> Band:
     shown = estimator.scorer.summary(summarise_calibration).shown(len(curve.observed))
-    squared = summarise_calibration(p).under(squared_mass(p)).weight[shown]
+    squared = estimator.squared(summarise_calibration, lambda bins: bins.weight[shown])
     observed = np.array(curve.observed)
     lower, upper = estimator.wilson_ends(observed, np.array(curve.weight), squared)
     return _band(estimator, _observed_shares(curve, estimator), observed, lower, upper)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from foldwise.core.metrics.curves import Sweep, best_thresholds, thin
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.metrics.curves import Sweep
 from foldwise.core.metrics.probability import summarise_calibration
 from foldwise.core.metrics.scorer import Scorer
 from foldwise.core.predictions import ClassPredictions, NumberPredictions
@@ -22,11 +23,27 @@ def draw_residuals(p: NumberPredictions, most: int) -> Curves:
         residuals = p.actual - p.predicted
     if not len(p) or not np.isfinite(residuals).all():
         return Curves()
-    order = np.lexsort((residuals, p.predicted))
     if len(p) > most:
         spread = np.linspace(0, len(p) - 1, most - 2).round().astype(np.intp)
-        order = order[np.unique([*spread, residuals[order].argmin(), residuals[order].argmax()])]
-    return Curves(residuals=ResidualCurve(predicted=p.predicted[order].tolist(), residuals=residuals[order].tolist()))
+        extremes = (np.flatnonzero(residuals == end) for end in (residuals.min(), residuals.max()))
+        rows = np.unique(
+            [*_rows_at(spread, p.predicted, residuals), *(own[p.predicted[own].argmin()] for own in extremes)]
+        )
+    else:
+        rows = np.arange(len(p))
+    rows = rows[np.lexsort((residuals[rows], p.predicted[rows]))]
+    return Curves(residuals=ResidualCurve(predicted=p.predicted[rows].tolist(), residuals=residuals[rows].tolist()))
+
+
+def _rows_at(places: Ints, predicted: Floats, residuals: Floats) -> list[int]:
+    """The rows with these places by prediction, and then by residual. Only the ties that hold a place are sorted."""
+    order = np.argsort(predicted)
+    ascending = predicted[order]
+    starts, ends = (np.searchsorted(ascending, ascending[places], side) for side in ("left", "right"))
+    for start, end in {*zip(starts.tolist(), ends.tolist(), strict=True)}:
+        if end - start > 1:
+            order[start:end] = order[start:end][np.argsort(residuals[order[start:end]])]
+    return order[places].tolist()
 
 
 def draw_class_curves(p: ClassPredictions, scorer: Scorer, most: int) -> tuple[Curves, BestThresholds | None]:
@@ -36,31 +53,23 @@ def draw_class_curves(p: ClassPredictions, scorer: Scorer, most: int) -> tuple[C
     is_ranked = p.is_ranked and not p.no_ranking
     if not is_ranked or positive is None or not p.support[positive] or np.count_nonzero(p.support) < 2:
         return curves, None
-    sweep = Sweep.of(p)
-    r = sweep.ranking
-    steps = thin(r.fpr, r.tpr, most - 1)
-    curves.roc = RocCurve(
-        fpr=[0, *r.fpr[steps].tolist()],
-        tpr=[0, *r.tpr[steps].tolist()],
-        thresholds=[None, *sweep.thresholds(steps).tolist()],
-        band=None,
-    )
-    steps = thin(r.tpr, r.precision, most)
+    sweep = Sweep(p)
+    roc, by_recall, gain = sweep.thin(most)
+    curves.roc = RocCurve(fpr=[0, *roc.fpr], tpr=[0, *roc.tpr], thresholds=[None, *roc.thresholds], band=None)
     curves.precision_recall = PrecisionRecallCurve(
-        recall=r.tpr[steps].tolist(), precision=r.precision[steps].tolist(), thresholds=sweep.thresholds(steps).tolist()
+        recall=by_recall.tpr, precision=by_recall.precision, thresholds=by_recall.thresholds
     )
-    fraction = (r.tp + r.fp) / (r.tp[-1] + r.fp[-1])
-    steps = thin(fraction, r.tpr, most - 1)
-    curves.gain = GainCurve(fraction=[0, *fraction[steps].tolist()], recall=[0, *r.tpr[steps].tolist()])
-    return curves, BestThresholds.model_validate(best_thresholds(sweep, p)) if p.n_classes == 2 else None
+    curves.gain = GainCurve(fraction=[0, *gain.fraction], recall=[0, *gain.tpr])
+    return curves, BestThresholds.model_validate(sweep.best_thresholds()) if p.n_classes == 2 else None
 
 
 def _calibration(scorer: Scorer, most: int) -> CalibrationCurve:
     bins = scorer.summary(summarise_calibration)
     shown = bins.shown(most)
+    weight = bins.weight[shown]
     return CalibrationCurve(
-        predicted=(bins.foreseen[shown] / bins.weight[shown]).tolist(),
-        observed=bins.observed_share[shown].tolist(),
-        weight=bins.weight[shown].tolist(),
+        predicted=(bins.foreseen[shown] / weight).tolist(),
+        observed=np.minimum(bins.observed[shown] / weight, 1).tolist(),
+        weight=weight.tolist(),
         band=None,
     )

@@ -1,12 +1,13 @@
 """Scores with their intervals, for one set of predictions."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from foldwise.core.arrays import finite_or_none
 from foldwise.core.inference.bounds import Bounds
 from foldwise.core.inference.estimator import Estimator, estimators_of
 from foldwise.core.metrics.confusion import CLASS_RATES, ClassRate, Confusion
+from foldwise.core.metrics.confusion_kernels import FN, FP, SUPPORT, TN, TP
 from foldwise.core.metrics.metric import UNIT, Metric
 from foldwise.core.metrics.scorer import Score
 from foldwise.core.predictions import Predictions
@@ -47,17 +48,18 @@ def estimate_metrics(scores: Mapping[Metric[Any], Score], estimator: Estimator |
 
 def describe_classes(confusion: Confusion, estimator: Estimator | None) -> list[ClassReport]:
     estimates = {rate.name: _estimate_rate(rate, confusion, estimator) for rate in CLASS_RATES}
+    counts = confusion.by_class[: SUPPORT + 1].T.tolist()
     return [
         ClassReport(
             label=label,
-            support=confusion.support[index],
-            tp=confusion.tp[index],
-            fp=confusion.fp[index],
-            fn=confusion.fn[index],
-            tn=confusion.tn[index],
+            support=own[SUPPORT],
+            tp=own[TP],
+            fp=own[FP],
+            fn=own[FN],
+            tn=own[TN],
             metrics={name: by_class[index] for name, by_class in estimates.items()},
         )
-        for index, label in enumerate(confusion.classes.labels)
+        for index, (label, own) in enumerate(zip(confusion.classes.labels, counts, strict=True))
     ]
 
 
@@ -65,11 +67,13 @@ def _estimate_rate(rate: ClassRate, confusion: Confusion, estimator: Estimator |
     values = rate.by_class(confusion)
     ends = estimator.ends(rate.statistic, values) if estimator else None
     estimates = []
-    for index, label in enumerate(confusion.classes.labels):
-        value = finite_or_none(values[index])
-        if value is None:
-            estimates.append(Estimate(value=None, interval=None, undefined=rate.why_undefined(label)))
+    for index, value in enumerate(values.tolist()):
+        if math.isnan(value):
+            reason = rate.why_undefined(confusion.classes.labels[index])
+            estimates.append(Estimate(value=None, interval=None, undefined=reason))
         else:
-            bounds = Bounds(ends[0][index], ends[1][index], ends[2]).settled(value, UNIT) if ends else None
+            bounds = (
+                Bounds(float(ends[0][index]), float(ends[1][index]), ends[2]).settled(value, UNIT) if ends else None
+            )
             estimates.append(Estimate(value=value, interval=as_interval(bounds), undefined=None))
     return estimates

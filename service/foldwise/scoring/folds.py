@@ -29,9 +29,9 @@ def score_fold(scorer: Scorer, metrics: Sequence[Metric[Any]]) -> dict[str, Scor
     """An average over a fold's one class is that class's own score, not the metric, so it counts as undefined."""
     p = scorer.predictions
     is_of_one_class = isinstance(p, ClassPredictions) and np.count_nonzero(p.support) == 1 < p.n_classes
-    scores = {metric.name: scorer.score(metric) for metric in metrics}
-    for metric in metrics:
-        if is_of_one_class and metric.left_out and scores[metric.name].value is not None:
+    scores = scorer.score_all(metrics)
+    for metric in metrics if is_of_one_class else ():
+        if metric.left_out and scores[metric.name].value is not None:
             scores[metric.name] = Score(None, "The rows are all of one class, so there are no classes to average.")
     return scores
 

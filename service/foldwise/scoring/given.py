@@ -43,8 +43,9 @@ def bind_predictions(
         require_two_classes(classes, "scores")
         positive = classes.require_positive("one column of scores does not say which class it is for")
         if scores.min() >= 0 and scores.max() <= 1:
-            probabilities = np.column_stack([1 - scores, scores] if positive else [scores, 1 - scores])
-            scores = probabilities[:, positive]
+            probabilities = np.empty((len(scores), 2))
+            probabilities[:, positive] = scores
+            np.subtract(1, scores, out=probabilities[:, 1 - positive])
     elif given.probabilities:
         probabilities = _bind_probabilities(given.probabilities, classes)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise.core.inference.estimator import Estimator
 from foldwise.core.metrics.metric import Metric
-from foldwise.core.metrics.probability import SMALLEST_PROBABILITY, probability_of_truth
+from foldwise.core.metrics.probability import SMALLEST_PROBABILITY
 from foldwise.core.metrics.scorer import Score
 from foldwise.core.predictions import ClassPredictions, Predictions
 from foldwise.errors import Notice
@@ -111,7 +111,7 @@ def _warn_of_inversion(report: Report) -> Iterator[Notice]:
 def _warn_of_clipping(report: Report, predictions: ClassPredictions) -> Iterator[Notice]:
     if predictions.probabilities is None or "log_loss" not in report.metrics:
         return
-    if clipped := int(np.count_nonzero(probability_of_truth(predictions) < SMALLEST_PROBABILITY)):
+    if clipped := int(np.count_nonzero(predictions.probability_of_truth < SMALLEST_PROBABILITY)):
         message = (
             f"The actual class was given a probability of zero in {count(clipped, 'row')}. `log_loss` counts each as "
             "2⁻⁵², which adds 36 a row and may swamp it. Go by `brier`, or keep the probabilities off zero."
@@ -120,12 +120,13 @@ def _warn_of_clipping(report: Report, predictions: ClassPredictions) -> Iterator
 
 
 def _warn_of_imbalance(predictions: ClassPredictions) -> Iterator[Notice]:
-    shares = predictions.support / predictions.support.sum()
-    rarest = int(np.argmin(np.where(shares > 0, shares, np.inf)))
-    if shares[rarest] < IMBALANCE * (shares[rarest] + shares.max()):
+    support = predictions.support.tolist()
+    least = min(filter(None, support))
+    if least < IMBALANCE * (least + max(support)):
         message = (
-            f"Class {quote(predictions.classes.labels[rarest])} has only {shares[rarest]:.2%} of the weight, so "
-            "accuracy says little about it. Go by its recall and precision, or by `balanced_accuracy` or costs."
+            f"Class {quote(predictions.classes.labels[support.index(least)])} has only {least / sum(support):.2%} of "
+            "the weight, so accuracy says little about it. Go by its recall and precision, or by `balanced_accuracy` "
+            "or costs."
         )
         yield Notice("class_imbalance", message)
 

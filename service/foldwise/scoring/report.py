@@ -29,7 +29,7 @@ def report_on(
 ) -> Report:
     scorer = estimator.scorer
     scored = scorer.predictions
-    scores = {metric: scorer.score(metric) for metric in metrics}
+    scores = dict(zip(metrics, scorer.score_all(metrics).values(), strict=True))
     if isinstance(scored, ClassPredictions):
         curves, best_thresholds = draw_class_curves(scored, scorer, options.curve_points)
     else:

@@ -9,20 +9,26 @@ import polars as pl
 from foldwise.tables.frame import Frame
 
 FORMAT_VERSION = "1"
+_METADATA = {"foldwise_format": FORMAT_VERSION}
 
 # A stored table, as a local file where there is one, so that a few columns can be read without the rest.
 Stored = Path | bytes
 
 
 def write_parquet(frame: Frame, target: Path | io.BytesIO) -> None:
-    pl.DataFrame(frame).write_parquet(
-        target, compression="zstd", compression_level=1, metadata={"foldwise_format": FORMAT_VERSION}
-    )
+    pl.DataFrame(frame).write_parquet(target, compression="zstd", compression_level=1, metadata=_METADATA)
 
 
 def to_parquet(frame: Frame) -> bytes:
     buffer = io.BytesIO()
     write_parquet(frame, buffer)
+    return buffer.getvalue()
+
+
+def to_quick_parquet(frame: Frame) -> bytes:
+    """For a run's tables, which are mostly fractions that hardly compress."""
+    buffer = io.BytesIO()
+    pl.DataFrame(frame).write_parquet(buffer, compression="snappy", statistics=False, metadata=_METADATA)
     return buffer.getvalue()
 
 

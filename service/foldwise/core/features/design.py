@@ -5,7 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
-from foldwise.core.features import design_kernels
+from foldwise.core.features import design_kernels as kernels
+from foldwise.core.lazy import cached_property
+
+# Rows are weighed in blocks of about this many cells, which stay in the cache.
+BLOCK_CELLS = 30_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,29 +28,59 @@ class Design:
 
     def times(self, coefficients: Floats) -> Floats:
         """X B"""
-        product = np.zeros((len(self), coefficients.shape[1]))
-        design_kernels.multiply(
-            self.dense, self.dense_terms, self.indicators, np.ascontiguousarray(coefficients), product
+        product, padded = (
+            np.empty((len(self), coefficients.shape[1])),
+            np.zeros((coefficients.shape[1], len(coefficients) + 1)),
         )
+        padded[:, 1:] = coefficients.T
+        kernels.multiply(self.dense, self.dense_terms, self.indicators, padded, product)
         return product
 
     def transposed_times(self, values: Floats) -> Floats:
         """X' V"""
-        product = np.zeros((self.n_terms, values.shape[1]))
+        product = self._by_indicator(self._by_pattern(np.ascontiguousarray(values)))
         product[self.dense_terms] = self.dense.T @ values
-        design_kernels.add_by_indicator(self.indicators, np.ascontiguousarray(values), product)
         return product
 
     def gram(self, weights: Floats) -> Floats:
         """X' diag(weights) X"""
-        weighted = self.dense * weights[:, None]
-        with_dense = self.transposed_times(weighted)
-        pairs = np.zeros((self.n_terms, self.n_terms))
-        design_kernels.count_pairs(self.indicators, np.ascontiguousarray(weights), pairs)
-        gram = pairs + np.tril(pairs, -1).T
+        n_dense, patterns = len(self.dense_terms), self._patterns[1]
+        of_dense, by_pattern = np.zeros((n_dense, n_dense + 1)), np.zeros((len(patterns), n_dense + 1))
+        weighted = np.empty((min(len(self), max(BLOCK_CELLS // (n_dense + 1), n_dense)), n_dense + 1))
+        for start in range(0, len(self), len(weighted)):
+            rows = slice(start, start + len(weighted))
+            dense = self.dense[rows]
+            kernels.weigh_rows(dense, np.ascontiguousarray(weights[rows]), weighted)
+            of_dense += dense.T @ weighted[: len(dense)]
+            kernels.add_by_pattern(self._patterns[0][rows], weighted, by_pattern)
+        with_dense = self._by_indicator(by_pattern)[:, :-1]
+        with_dense[self.dense_terms] = of_dense[:, :-1]
+        padded = np.zeros((self.n_terms + 1, self.n_terms + 1))
+        kernels.count_pairs(patterns, by_pattern[:, -1].copy(), padded)
+        gram = padded[1:, 1:] + padded[1:, 1:].T
+        gram[np.diag_indices(self.n_terms)] /= 2
         gram[:, self.dense_terms] = with_dense
         gram[self.dense_terms] = with_dense.T
         return gram
+
+    @cached_property
+    def _patterns(self) -> tuple[Ints, Ints]:
+        """Each row's place among the distinct rows of `indicators`, and those. They are mostly far fewer."""
+        if not self.indicators.shape[1]:
+            return np.empty(0, dtype=np.int32), self.indicators[:0]
+        pattern_of, patterns = np.empty(len(self), dtype=np.int32), np.empty_like(self.indicators)
+        slots = np.zeros(2 << len(self).bit_length(), dtype=np.int64)
+        return pattern_of, patterns[: kernels.find_patterns(self.indicators, slots, pattern_of, patterns)].copy()
+
+    def _by_pattern(self, values: Floats) -> Floats:
+        sums = np.zeros((len(self._patterns[1]), values.shape[1]))
+        kernels.add_by_pattern(self._patterns[0], values, sums)
+        return sums
+
+    def _by_indicator(self, by_pattern: Floats) -> Floats:
+        sums = np.zeros((self.n_terms + 1, by_pattern.shape[1]))
+        kernels.add_by_indicator(self._patterns[1], by_pattern, sums)
+        return sums[1:]
 
     def with_term(self, term: int, values: Floats) -> "Design":
         """With other values in one column of X."""

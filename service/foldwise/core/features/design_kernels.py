@@ -1,41 +1,151 @@
-"""The products of a `Design` that BLAS cannot do."""
+"""What BLAS cannot do for a `Design`: build it, and take its products with categories."""
+
+import math
+
+import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.kernels import kernel, read_only
 
 _INDICATORS, _MATRIX = read_only("int32", 2), read_only("float64", 2)
+_LINE, _INTS = read_only("float64"), read_only("int64")
+# Rows are transposed in blocks that stay in the cache.
+BLOCK_ROWS = 256
+# Sums are made of partial ones of this length, which keeps their digits.
+PARTIAL = 1024
 
 
-@kernel(f"void({_MATRIX}, {read_only('int64')}, {_INDICATORS}, {_MATRIX}, float64[:, ::1])")
+@kernel(f"({_LINE}, {_INTS}, {_LINE})")
+def find_moments(values: Floats, rows: Ints, mass: Floats) -> tuple[float, float]:
+    """The mean of the cells that are not missing, and their deviation if the others are at the mean.
+
+    For a constant, the deviation is any scale that suits it.
+    """
+    largest, origin = 0.0, np.nan
+    for place in range(len(rows) - 1, -1, -1):
+        value = values[np.uint64(rows[place])]
+        if not np.isnan(value):
+            largest, origin = max(largest, abs(value)), value
+    if np.isnan(origin):
+        return 0.0, 1.0
+    # Dividing by a power of two is exact, and keeps sums and squares within range.
+    exponent = max(math.frexp(largest)[1], -1000)
+    shrink = math.ldexp(1.0, -exponent)
+    # Taken about one of the values, which keeps the digits of large, close numbers.
+    mean, deviation = origin * shrink, 0.0
+    for turn in range(2):
+        whole = known = moved = 0.0
+        for first in range(0, len(rows), PARTIAL):
+            part = 0.0
+            for place in range(first, min(first + PARTIAL, len(rows))):
+                step, weight = values[np.uint64(rows[np.uint64(place)])] * shrink - mean, mass[np.uint64(place)]
+                whole += weight
+                if not np.isnan(step):
+                    known, part = known + weight, part + weight * step * (step if turn else 1.0)
+            moved += part
+        mean, deviation = (mean, np.sqrt(moved / whole)) if turn else (mean + moved / known, 0.0)
+    scale = deviation if deviation else abs(mean) if mean else 1.0
+    return math.ldexp(mean, exponent), math.ldexp(scale, exponent)
+
+
+@kernel(f"void({_MATRIX}, {_INTS}, {_INTS}, {_MATRIX}, {_INTS}, float64[:, ::1])")
+def standardise(cells: Floats, lines: Ints, rows: Ints, scaling: Floats, places: Ints, dense: Floats) -> None:
+    """Writes each line into its place. Its `scaling` is a mean for missing cells, a shift and a scale."""
+    for first in range(0, len(rows), BLOCK_ROWS):
+        for feature in range(len(lines)):
+            values, place = cells[lines[feature]], np.uint64(places[feature])
+            mean, shift, scale = scaling[feature, 0], scaling[feature, 1], scaling[feature, 2]
+            for row in range(first, min(first + BLOCK_ROWS, len(rows))):
+                value = values[np.uint64(rows[np.uint64(row)])]
+                dense[np.uint64(row), place] = ((mean if np.isnan(value) else value) / 2 - shift / 2) / scale * 2
+
+
+@kernel(f"void({_INTS}, {_INTS}, {_INTS}, int64, int32[:, ::1])")
+def look_up(terms: Ints, codes: Ints, rows: Ints, feature: int, indicators: Ints) -> None:
+    for place in range(len(rows)):
+        indicators[place, np.uint64(feature)] = terms[codes[np.uint64(rows[place])]]
+
+
+@kernel(f"void({_MATRIX}, {_INTS}, {_INDICATORS}, {_MATRIX}, float64[:, ::1])")
 def multiply(dense: Floats, dense_terms: Ints, indicators: Ints, coefficients: Floats, out: Floats) -> None:
+    """`coefficients` is outputs × terms, after a column of zeros for the reference levels."""
     # One order of summing, so a row's prediction has the same bits in any batch.
-    for row in range(dense.shape[0]):
-        for output in range(coefficients.shape[1]):
+    of_dense = np.empty(len(dense_terms))
+    for output in range(len(coefficients)):
+        own = coefficients[output]
+        for column in range(len(dense_terms)):
+            of_dense[column] = own[dense_terms[column] + 1]
+        for row in range(dense.shape[0]):
             total = 0.0
             for column in range(dense.shape[1]):
-                total += dense[row, column] * coefficients[dense_terms[column], output]
+                total += dense[row, column] * of_dense[column]
             for feature in range(indicators.shape[1]):
-                if indicators[row, feature] >= 0:
-                    total += coefficients[indicators[row, feature], output]
+                total += own[np.uint64(indicators[row, feature] + 1)]
             out[row, output] = total
+
+
+@kernel(f"int64({_INDICATORS}, int64[::1], int32[::1], int32[:, ::1])")
+def find_patterns(indicators: Ints, slots: Ints, pattern_of: Ints, patterns: Ints) -> int:
+    """Fills in the distinct rows as they come, and each row's place among them. Returns their number.
+
+    `slots` is a hash table of zeros, whose length is a power of two and more than the rows.
+    """
+    n_patterns, mask = 0, np.uint64(len(slots) - 1)
+    for row in range(indicators.shape[0]):
+        slot = np.uint64(0)
+        for feature in range(indicators.shape[1]):
+            slot = (slot + np.uint64(indicators[row, feature] + 1)) * np.uint64(0x9E3779B97F4A7C15)
+        slot = (slot >> np.uint64(32)) & mask
+        while slots[slot]:
+            differences = 0
+            for feature in range(indicators.shape[1]):
+                differences |= indicators[row, feature] ^ patterns[slots[slot] - 1, feature]
+            if not differences:
+                break
+            slot = (slot + np.uint64(1)) & mask
+        if not slots[slot]:
+            for feature in range(indicators.shape[1]):
+                patterns[n_patterns, feature] = indicators[row, feature]
+            n_patterns += 1
+            slots[slot] = n_patterns
+        pattern_of[row] = slots[slot] - 1
+    return n_patterns
+
+
+@kernel(f"void({_MATRIX}, {_LINE}, float64[:, ::1])")
+def weigh_rows(dense: Floats, weights: Floats, out: Floats) -> None:
+    """With the weights themselves as a last column."""
+    for row in range(dense.shape[0]):
+        weight = weights[row]
+        for column in range(dense.shape[1]):
+            out[row, column] = dense[row, column] * weight
+        out[row, dense.shape[1]] = weight
+
+
+@kernel(f"void({read_only('int32')}, {_MATRIX}, float64[:, ::1])")
+def add_by_pattern(pattern_of: Ints, values: Floats, out: Floats) -> None:
+    for row in range(len(pattern_of)):
+        pattern = np.uint64(pattern_of[row])
+        for column in range(values.shape[1]):
+            out[pattern, column] += values[row, column]
 
 
 @kernel(f"void({_INDICATORS}, {_MATRIX}, float64[:, ::1])")
 def add_by_indicator(indicators: Ints, values: Floats, out: Floats) -> None:
+    """`out` has a first line for the reference levels."""
     for row in range(indicators.shape[0]):
         for feature in range(indicators.shape[1]):
-            term = indicators[row, feature]
-            if term >= 0:
-                for column in range(values.shape[1]):
-                    out[term, column] += values[row, column]
+            term = np.uint64(indicators[row, feature] + 1)
+            for column in range(values.shape[1]):
+                out[term, column] += values[row, column]
 
 
-@kernel(f"void({_INDICATORS}, {read_only('float64')}, float64[:, ::1])")
+@kernel(f"void({_INDICATORS}, {_LINE}, float64[:, ::1])")
 def count_pairs(indicators: Ints, weights: Floats, lower_triangle: Floats) -> None:
+    """The triangle has a first line and column for the reference levels."""
     for row in range(indicators.shape[0]):
+        weight = weights[row]
         for feature in range(indicators.shape[1]):
-            term = indicators[row, feature]
-            if term >= 0:
-                for earlier in range(feature + 1):
-                    if indicators[row, earlier] >= 0:
-                        lower_triangle[term, indicators[row, earlier]] += weights[row]
+            term = np.uint64(indicators[row, feature] + 1)
+            for earlier in range(feature + 1):
+                lower_triangle[term, np.uint64(indicators[row, earlier] + 1)] += weight

@@ -1,17 +1,18 @@
 """Turns features into the terms of a linear predictor, by what the training rows show."""
 
 from dataclasses import asdict, dataclass
-from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from foldwise.core.arrays import Flags, Floats, Ints
+from foldwise.core.arrays import Flags, Floats, Ints, as_ints
 from foldwise.core.features.design import Design
+from foldwise.core.features.design_kernels import look_up, standardise
 from foldwise.core.features.notices import UNSEEN, warn_of_imputed, warn_of_unseen
 from foldwise.core.features.numbers import Form, NumberEncoding
 from foldwise.core.labels import MISSING, Categories
+from foldwise.core.lazy import cached_property
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.table import Features
 from foldwise.errors import Notice
@@ -19,6 +20,8 @@ from foldwise.wording import quote_all
 
 # Beyond this many levels the rarest share one term, which bounds the memory of a fit.
 MAX_LEVELS = 500
+# Predictions are made for about this many cells at a time.
+PREDICTED_CELLS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -85,14 +88,14 @@ class Encoding:
                 features.append(CategoryEncoding.learn(name, column, sample, has_reference))
                 has_reference = True
             else:
-                features.append(NumberEncoding.learn(name, column[sample.rows], sample.mass, form))
+                features.append(NumberEncoding.learn(name, column, sample.rows, sample.mass, form))
         return cls(features, form.intercept)
 
     @cached_property
     def terms(self) -> list[str]:
         """A name that is taken, as when a level is itself spelt `(missing)`, gets primes."""
         names = dict.fromkeys(["(intercept)"] * self.has_intercept)
-        for term in (term for feature in self.features for term in feature.terms):
+        for term in (term for own in self._terms_by_feature for term in own):
             while term in names:
                 term += "'"
             names[term] = None
@@ -107,9 +110,13 @@ class Encoding:
         return dict.fromkeys(self.terms) | references
 
     @cached_property
+    def _terms_by_feature(self) -> list[list[str]]:
+        return [feature.terms for feature in self.features]
+
+    @cached_property
     def _spans(self) -> list[slice]:
-        ends = accumulate((len(feature.terms) for feature in self.features), initial=int(self.has_intercept))
-        return [slice(*pair) for pair in pairwise(ends)]
+        ends = list(accumulate(map(len, self._terms_by_feature), initial=int(self.has_intercept)))
+        return list(map(slice, ends, ends[1:]))
 
     @cached_property
     def _numbers(self) -> list[tuple[slice, NumberEncoding]]:
@@ -122,26 +129,30 @@ class Encoding:
     def design(self, features: Features, rows: Ints) -> Design:
         n_terms = len(self.terms)
         dense_terms = [*[0] * self.has_intercept, *(t for at, _ in self._numbers for t in range(at.start, at.stop))]
-        dense, place = np.ones((len(rows), len(dense_terms))), int(self.has_intercept)
-        for _, number in self._numbers:
-            values = features[number.name]
-            assert not isinstance(values, Categories)
-            for values_of_term in number.columns(values[rows]):
-                dense[:, place] = values_of_term
-                place += 1
+        dense, rows = np.empty((len(rows), len(dense_terms))), as_ints(rows)
+        dense[:, : self.has_intercept] = 1
+        places = np.searchsorted(dense_terms, [at.start for at, _ in self._numbers])
+        lines = np.array([features.lines[number.name] for _, number in self._numbers], dtype=np.int64)
+        scaling = np.array([(number.mean, number.shift, number.scale) for _, number in self._numbers]).reshape(-1, 3)
+        standardise(features.cells, lines, rows, scaling, places, dense)
+        for line, place, (_, number) in zip(lines, places, self._numbers, strict=True):
+            for power, values in enumerate(number.higher_columns(features.cells[line], rows), 1):
+                dense[:, place + power] = values
         indicators = np.empty((len(rows), len(self._categories)), dtype=np.int32)
         for index, (span, category) in enumerate(self._categories):
             column = features[category.name]
             assert isinstance(column, Categories)
             slots, first = category.slots(column), int(category.has_reference)
-            terms = np.select([slots >= first, slots == 0], [span.start + slots - first, -1], n_terms + index)
-            indicators[:, index] = terms[column.codes[rows]]
+            terms = np.where(slots >= first, span.start + slots - first, np.where(slots == 0, -1, n_terms + index))
+            look_up(terms, as_ints(column.codes), rows, index, indicators)
         return Design(n_terms, dense, np.array(dense_terms, dtype=np.int64), indicators, self.has_intercept)
 
     def linear_predictor(self, features: Features, rows: Ints, coefficients: Floats) -> Floats:
         """Rows × outputs, for terms × outputs. A level with no slot gets its column's mean effect."""
         mean_effects = [np.einsum("t,to->o", f.term_shares, coefficients[span]) for span, f in self._categories]
-        return self.design(features, rows).times(np.vstack([coefficients, *mean_effects]))
+        coefficients, size = np.vstack([coefficients, *mean_effects]), max(PREDICTED_CELLS // len(self.features), 1000)
+        blocks = (rows[start : start + size] for start in range(0, len(rows) or 1, size))
+        return np.concatenate([self.design(features, block).times(coefficients) for block in blocks])
 
     def shares(self) -> Floats:
         """Of each term of zeros and ones, its mean over the training rows; zero for the others."""
@@ -168,6 +179,11 @@ class Encoding:
         """The matrix that turns coefficients of the standardised terms into those of the data's own."""
         matrix = np.eye(len(self.terms))
         for span, number in self._numbers:
+            if number.powers is None:
+                matrix[span.start, span.start] = 1 / number.scale
+                if self.has_intercept:
+                    matrix[0, span.start] = -number.shift / number.scale
+                continue
             expansion = number.expansion()
             matrix[span, span] = expansion[1:]
             matrix[: self.has_intercept, span] = expansion[0]
@@ -175,7 +191,7 @@ class Encoding:
 
     def skips_a_power(self, kept: Flags) -> bool:
         """A power about the mean holds every lower one, so it cannot stay where one of those is left out."""
-        return any((kept[span][1:] > kept[span][:-1]).any() for span, _ in self._numbers)
+        return not kept.all() and any((kept[span][1:] > kept[span][:-1]).any() for span, _ in self._numbers)
 
     def warn_of_pooling(self) -> list[Notice]:
         names = [category.name for _, category in self._categories if category.pooled]

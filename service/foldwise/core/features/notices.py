@@ -6,7 +6,7 @@ import numpy as np
 
 from foldwise.core.arrays import Ints
 from foldwise.core.labels import Categories
-from foldwise.core.table import Features, count_missing
+from foldwise.core.table import Features
 from foldwise.errors import Notice
 from foldwise.wording import count, join_some, quote, quote_all
 
@@ -18,6 +18,8 @@ def warn_of_unseen(known: Mapping[str, Sequence[str]], features: Features, rows:
     for name, levels in known.items():
         column = features[name]
         assert isinstance(column, Categories)
+        if set(levels).issuperset(column.levels):
+            continue
         codes = column.codes[rows]
         unseen = np.flatnonzero(column.positions_in(levels, UNSEEN)[codes] == UNSEEN)
         if len(unseen):
@@ -32,7 +34,7 @@ def warn_of_unseen(known: Mapping[str, Sequence[str]], features: Features, rows:
 
 
 def warn_of_imputed(names: Iterable[str], features: Features, rows: Ints, fallback: str) -> list[Notice]:
-    missing = {name: count_missing(features[name], rows) for name in names}
+    missing = {name: features.count_missing(name, rows) for name in names if name in features.incomplete}
     findings = [f"{count(number, 'cell')} of {quote(name)}" for name, number in missing.items() if number]
     if not findings:
         return []

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, weighted_mean
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.features.design_kernels import find_moments
 
 # A scale is divided by, so its reciprocal must be finite.
 SMALLEST_SCALE = 1e-300
@@ -25,14 +26,13 @@ class Form:
     plain_powers: bool = False
 
 
-def _moments(values: Floats, mass: Floats, total: float) -> tuple[float, float]:
-    """The mean and the deviation; for a constant, any scale that suits it."""
-    # Dividing by a power of two is exact, and keeps sums and squares within range.
-    exponent = np.frexp(np.abs(values).max())[1]
-    values = np.ldexp(values, -exponent)
-    mean = weighted_mean(values, mass)
-    deviation = np.sqrt(np.sum(np.square(values - mean) * mass) / total) or abs(mean) or 1.0
-    return float(np.ldexp(mean, exponent)), max(float(np.ldexp(deviation, exponent)), SMALLEST_SCALE)
+def _moments(values: Floats, rows: Ints, mass: Floats) -> tuple[float, float]:
+    mean, scale = find_moments(values, rows, mass)
+    return mean, max(scale, SMALLEST_SCALE)
+
+
+def _filled(values: Floats, mean: float) -> Floats:
+    return np.where(np.isnan(values), mean, values)
 
 
 def _rescale(values: Floats, origin: float, unit: float) -> Floats:
@@ -52,7 +52,7 @@ class Powers:
     def learn(cls, values: Floats, mass: Floats, origin: float, form: Form) -> "Powers":
         unit = max(float(np.abs(values / 2 - origin / 2).max()), SMALLEST_SCALE)
         base = _rescale(values, origin, unit)
-        moments = [_moments(base**power, mass, mass.sum()) for power in range(2, form.degree + 1)]
+        moments = [_moments(base**power, np.arange(len(base)), mass) for power in range(2, form.degree + 1)]
         return cls(origin, unit, [mean * form.intercept for mean, _ in moments], [scale for _, scale in moments])
 
     def columns(self, values: Floats) -> list[Floats]:
@@ -75,7 +75,7 @@ class Powers:
         return [(power, *pair) for power, pair in enumerate(zip(self.shifts, self.scales, strict=True), start=2)]
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class NumberEncoding:
     """A missing cell takes the mean."""
 
@@ -86,11 +86,10 @@ class NumberEncoding:
     powers: Powers | None = None
 
     @classmethod
-    def learn(cls, name: str, values: Floats, mass: Floats, form: Form) -> "NumberEncoding":
-        known = ~np.isnan(values)
-        mean, scale = _moments(values[known], mass[known], mass.sum()) if known.any() else (0.0, 1.0)
+    def learn(cls, name: str, column: Floats, rows: Ints, mass: Floats, form: Form) -> "NumberEncoding":
+        mean, scale = _moments(column, rows, mass)
         origin = 0.0 if form.plain_powers or not form.intercept else mean
-        powers = Powers.learn(np.where(known, values, mean), mass, origin, form) if form.degree > 1 else None
+        powers = Powers.learn(_filled(column[rows], mean), mass, origin, form) if form.degree > 1 else None
         return cls(name, mean, scale, form.intercept, powers)
 
     @classmethod
@@ -99,24 +98,25 @@ class NumberEncoding:
 
     @property
     def terms(self) -> list[str]:
-        degree = 1 + (len(self.powers.scales) if self.powers else 0)
-        return [self.name, *(f"{self.name}^{power}" for power in range(2, degree + 1))]
+        if self.powers is None:
+            return [self.name]
+        return [self.name, *(f"{self.name}^{power}" for power in range(2, len(self.powers.scales) + 2))]
 
     @property
-    def _shift(self) -> float:
+    def shift(self) -> float:
         return self.mean * self.is_centred
 
-    def columns(self, values: Floats) -> list[Floats]:
-        values = np.where(np.isnan(values), self.mean, values)
-        return [_rescale(values, self._shift, self.scale), *(self.powers.columns(values) if self.powers else ())]
+    def higher_columns(self, column: Floats, rows: Ints) -> list[Floats]:
+        """From the square up."""
+        return self.powers.columns(_filled(column[rows], self.mean)) if self.powers else []
 
     def offsets(self) -> list[float]:
-        return [abs(self._shift) / self.scale, *(self.powers.offsets() if self.powers else ())]
+        return [abs(self.shift) / self.scale, *(self.powers.offsets() if self.powers else ())]
 
     def expansion(self) -> Floats:
         """Each term, as a column of its coefficients of 1, x, x², …"""
         matrix = np.zeros((len(self.terms) + 1, len(self.terms)))
-        matrix[:2, 0] = -self._shift / self.scale, 1 / self.scale
+        matrix[:2, 0] = -self.shift / self.scale, 1 / self.scale
         if self.powers:
             self.powers.expand(matrix)
         return matrix

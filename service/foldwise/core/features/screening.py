@@ -1,6 +1,7 @@
 """Warns of columns that should probably not be features. No model sees what is found here."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -34,7 +35,8 @@ def screen_features(sample: Sample) -> list[Notice]:
             "can learn rows by heart from them, or the order of the file. `exclude` them unless they describe the rows."
         )
         notices.append(Notice("id_like_feature", message))
-    if telling := [name for name, column in features.items() if _gives_away(column, sample.table.target, rows)]:
+    target = _Target.of(sample.table.target, rows)
+    if telling := [name for name, column in features.items() if _gives_away(column, target, rows)]:
         message = (
             f"Each of these columns alone all but determines the target: {quote_all(telling)}. If it is only known "
             "after the target is, every score here is too good to be true; `exclude` it."
@@ -45,7 +47,10 @@ def screen_features(sample: Sample) -> list[Notice]:
 
 def _is_id_like(name: str, column: Column, rows: Ints) -> bool:
     if isinstance(column, Categories):
-        codes = column.codes[rows][column.codes[rows] != MISSING]
+        if len(column.levels) < NEARLY_ALL * FEWEST_ROWS:
+            return False
+        codes = column.codes[rows]
+        codes = codes[codes != MISSING]
         return len(codes) >= FEWEST_ROWS and int(np.count_nonzero(np.bincount(codes))) >= NEARLY_ALL * len(codes)
     if not _is_whole_and_distinct(column[rows[:MOST_ROWS]]):
         return False
@@ -54,7 +59,7 @@ def _is_id_like(name: str, column: Column, rows: Ints) -> bool:
 
 
 def _is_whole_and_distinct(values: Floats) -> bool:
-    return bool((values == np.floor(values)).all()) and len(np.unique(values)) == len(values)
+    return bool((values == np.floor(values)).all() and np.diff(np.sort(values)).all())
 
 
 def _some_rows(sample: Sample) -> Ints:
@@ -63,33 +68,55 @@ def _some_rows(sample: Sample) -> Ints:
     if not sample.table.n_classes:
         return sample.rows[order[:MOST_ROWS]]
     codes = sample.class_codes[order]
-    by_class = np.argsort(codes, kind="stable")
+    by_class = np.argsort(codes.astype(np.uint16), kind="stable")
     places = np.arange(len(codes)) - np.searchsorted(codes[by_class], codes[by_class])
     return sample.rows[order[np.sort(by_class[places < max(MOST_ROWS // sample.table.n_classes, FEWEST_ROWS)])]]
 
 
+@dataclass(frozen=True, eq=False)
+class _Target:
+    """Of the screened rows: their classes, or their numbers and the ranks of those, each standardised."""
+
+    codes: Ints | None = None
+    numbers: Floats | None = None
+    ranks: Floats | None = None
+
+    @classmethod
+    @np.errstate(all="ignore")
+    def of(cls, column: Column, rows: Ints) -> "_Target":
+        if isinstance(column, Categories):
+            return cls(codes=column.codes[rows])
+        return cls(
+            None, _standardised(column[rows]), _standardised(np.unique(column[rows], return_inverse=True)[1] * 1.0)
+        )
+
+
+def _standardised(values: Floats) -> Floats:
+    return np.asarray((values - values.mean()) / values.std())
+
+
 @np.errstate(all="ignore")
-def _gives_away(column: Column, target: Column, rows: Ints) -> bool:
+def _gives_away(column: Column, target: _Target, rows: Ints) -> bool:
     """Whether rows that are neighbours in this column nearly always have the same target."""
     values = column.codes[rows] if isinstance(column, Categories) else column[rows]
-    order = np.argsort(values, kind="stable")
-    values, rows = values[order], rows[order]
-    are_close = values[1:] == values[:-1] if isinstance(column, Categories) else np.ones(len(rows) - 1, dtype=bool)
-    if are_close.mean() < 0.5:
+    # The rows are in random order, and so are ties under any sort.
+    order = np.argsort(values)
+    are_close = np.diff(values[order]) == 0 if isinstance(column, Categories) else np.ones(len(rows) - 1, dtype=bool)
+    if (n_close := np.count_nonzero(are_close)) < len(are_close) / 2:
         return False
-    if isinstance(target, Categories):
-        codes = target.codes[rows]
-        sizes = np.bincount(codes)
+    if target.codes is not None:
+        sizes = np.bincount(target.codes)
         if np.count_nonzero(sizes >= FEWEST_IN_A_CLASS) < 2:
             return False
         # Along a number, classes must meet somewhere.
         borders = 0 if isinstance(column, Categories) else np.count_nonzero(sizes) - 1
-        changes = np.count_nonzero(np.diff(codes)[are_close]) - borders
-        return bool(changes < LEFT_OF_CLASSES * are_close.sum() * (1 - np.sum((sizes / len(rows)) ** 2)))
-    numbers = (target[rows] - target[rows].mean()) / target[rows].std()
-    left = np.mean(np.diff(numbers)[are_close] ** 2) / 2
+        changes = np.count_nonzero(np.diff(target.codes[order])[are_close]) - borders
+        return bool(changes < LEFT_OF_CLASSES * n_close * (1 - np.sum((sizes / len(rows)) ** 2)))
+    assert target.numbers is not None
+    assert target.ranks is not None
+    left = np.square(np.diff(target.numbers[order])[are_close]).sum() / n_close / 2
     if not isinstance(column, Categories):
-        ranks = np.unique(numbers, return_inverse=True)[1]
-        steps = np.linspace(-1, 1, len(rows))
-        left = np.fmin(left, 1 - (np.mean(ranks * steps) / ranks.std() / steps.std()) ** 2)
+        # The variance of 0, 1, …, n - 1 is (n² - 1) / 12.
+        covariance = (target.ranks[order] * np.arange(len(rows))).sum() / len(rows)
+        left = np.fmin(left, 1 - covariance**2 * 12 / (len(rows) ** 2 - 1))
     return bool(left < LEFT_OF_NUMBERS)

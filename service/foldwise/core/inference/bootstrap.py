@@ -1,5 +1,7 @@
 """From replicates to intervals and p-values."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
@@ -31,8 +33,8 @@ def _tail_sets(replicates: Replicates, value: ArrayLike, is_maximum: bool = Fals
     end moves out by twice as much; by three times for a maximum.
     """
     seen, with_unseen = np.sort(replicates.seen, axis=0), np.sort(replicates.with_unseen, axis=0)
-    shift = np.nan_to_num(seen[len(seen) // 2] - value) * (3 if is_maximum else 2)
-    return np.fmin(seen - np.maximum(shift, 0), with_unseen), np.fmax(seen - np.minimum(shift, 0), with_unseen)
+    shift = (seen[len(seen) // 2] - value) * (3 if is_maximum else 2)
+    return np.fmin(seen - np.fmax(shift, 0), with_unseen), np.fmax(seen - np.fmin(shift, 0), with_unseen)
 
 
 @np.errstate(all="ignore")
@@ -44,11 +46,19 @@ def bootstrap_ends(
     wanted = factor * special.stdtrit(freedom, (1 + confidence) / 2)
     reach = min(wanted, _farthest(replicates))
     lows, highs = _tail_sets(replicates, value, is_maximum)
-    lower = np.quantile(lows, special.ndtr(-reach), axis=0, method="weibull")
-    upper = np.quantile(highs, special.ndtr(reach), axis=0, method="weibull")
+    lower, upper = _quantile(lows, special.ndtr(-reach)), _quantile(highs, special.ndtr(reach))
     # Past the last replicate, the ends go on outward in proportion.
     beyond = wanted / reach - 1 if size >= FEWEST_UNITS else np.nan
     return lower + beyond * np.minimum(lower - value, 0), upper + beyond * np.maximum(upper - value, 0)
+
+
+def _quantile(values: Floats, level: float) -> Floats:
+    """Weibull's, along the first axis, which ascends but for where a replicate had no value. That gives NaN."""
+    if not np.isfinite(values[-1] - values[0]).all() or (values[1:] < values[:-1]).any():
+        return np.asarray(np.quantile(values, level, axis=0, method="weibull"))
+    place = min(max(level * (len(values) + 1) - 1, 0), len(values) - 1)
+    low, high = values[math.floor(place)], values[math.ceil(place)]
+    return low + (high - low) * (place % 1)  # type: ignore[no-any-return]
 
 
 def _farthest(replicates: Replicates) -> float:

@@ -1,8 +1,8 @@
 """What an interval and a paired test come to."""
 
+import math
 from dataclasses import dataclass
 
-import numpy as np
 from scipy import special
 
 from foldwise.core.arrays import ROUNDING
@@ -22,8 +22,10 @@ class Bounds:
 
     def settled(self, value: float, limits: tuple[float | None, float | None]) -> "Bounds | None":
         """Holding its value and within its limits. None if that leaves a point, which would claim certainty."""
-        lower, upper = np.clip([min(self.lower, value), max(self.upper, value)], *limits).tolist()
-        if not np.isfinite(self.upper - self.lower) or upper - lower <= ROUNDING * abs(value):
+        lowest, highest = -math.inf if limits[0] is None else limits[0], math.inf if limits[1] is None else limits[1]
+        ends = min(self.lower, value), max(self.upper, value)
+        lower, upper = (float(min(max(end, lowest), highest)) for end in ends)
+        if not math.isfinite(self.upper - self.lower) or upper - lower <= ROUNDING * abs(value):
             return None
         return Bounds(lower, upper, self.method)
 

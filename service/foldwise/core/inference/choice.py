@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, Ints
-from foldwise.core.inference.resampler import BATCH_CELLS, FEWEST_IN_BATCH, sum_by_unit
+from foldwise.core.arrays import Flags, Floats, Ints
+from foldwise.core.inference.by_unit import RecipeByUnit, batch_size
+from foldwise.core.lazy import cached_property
 from foldwise.core.metrics.metric import Metric, UndefinedError
 from foldwise.core.metrics.scorer import within_bounds
 from foldwise.core.predictions import Predictions
@@ -18,43 +19,56 @@ from foldwise.core.seeds import random_stream
 
 # More rows or groups than this are dealt at random into so many blocks, which are drawn whole.
 MOST_UNITS = 1024
+BATCH = 250
 
 
 @dataclass(frozen=True, eq=False)
 class Draws:
     # Each prediction's unit. A row that was tested several times is one unit.
     units: Ints
-    # Units × replicates.
-    times: Floats
+    # Batches of units × weightings: how often each replicate drew each unit, and then whether it did not.
+    lanes: list[Floats]
 
     @classmethod
     def of(cls, identities: Ints, resamples: int, seed: int) -> "Draws":
         random = random_stream(seed, "choice")
-        distinct, units = np.unique(identities, return_inverse=True)
-        n_units = min(len(distinct), MOST_UNITS)
-        drawn = random.integers(n_units, size=(resamples, n_units)) * resamples + np.arange(resamples)[:, None]
-        times = np.bincount(drawn.ravel(), minlength=n_units * resamples).reshape(n_units, resamples)
-        return cls(random.permutation(len(distinct))[units] % n_units, times.astype(np.float64))
+        places = (np.bincount(identities) > 0).cumsum() - 1
+        n_units = min(int(places[-1]) + 1, MOST_UNITS)
+        times = np.array(
+            [np.bincount(own, minlength=n_units) for own in random.integers(n_units, size=(resamples, n_units))],
+            dtype=np.uint16,
+        )
+        both = np.concatenate([times, times == 0])
+        lanes = [both[start : start + BATCH].T.astype(np.float64, order="C") for start in range(0, len(both), BATCH)]
+        return cls((random.permutation(places[-1] + 1) % n_units)[places[identities]], lanes)
 
     @np.errstate(all="ignore")
     def score(self, metric: Metric[Any], predictions: Predictions) -> Floats:
         """2 × replicates: on the drawn rows, and on the others. NaN where there is no value."""
-        n_units, n_replicates = self.times.shape
-        lanes = np.hstack([self.times, self.times == 0])
+        n_units = len(self.lanes[0])
         try:
-            recipe = metric.summariser(predictions)
+            recipe = metric.summariser.choose(predictions).recipe(predictions)
         except UndefinedError:
             recipe = None
         # An extreme is no sum, and so cannot be weighted.
         if recipe is None or not recipe.tallies:
-            return np.full((2, n_replicates), np.nan)
-        matrices = [sum_by_unit(tally, predictions.mass, self.units, n_units) for tally in recipe.tallies]
-        batch = max(BATCH_CELLS // max(tally.size for tally in recipe.tallies), FEWEST_IN_BATCH)
-        parts = (np.ascontiguousarray(lanes[:, start : start + batch]) for start in range(0, lanes.shape[1], batch))
-        values = np.concatenate([metric.compute(recipe.build(*((m @ part).T for m in matrices))) for part in parts])
-        shares = np.bincount(self.units, predictions.mass, n_units) @ lanes / predictions.mass.sum()
-        values = np.where(shares > 0, values / shares if metric.is_total else values, np.nan)
-        return within_bounds(metric, values).reshape(2, n_replicates)
+            return np.full((2, len(self._have_rows) // 2), np.nan)
+        by_unit = RecipeByUnit.of(recipe, predictions.mass, self.units, n_units, may_use_blas=True)
+        size = batch_size(by_unit.width)
+        parts = (
+            np.ascontiguousarray(lanes[:, at : at + size])
+            for lanes in self.lanes
+            for at in range(0, lanes.shape[1], size)
+        )
+        values = np.concatenate([metric.compute(by_unit.under(part, part.shape[1:])) for part in parts])
+        if metric.is_total:
+            shares = np.bincount(self.units, predictions.mass, n_units) / predictions.mass.sum()
+            values = values / np.concatenate([shares @ lanes for lanes in self.lanes])
+        return within_bounds(metric, np.where(self._have_rows, values, np.nan)).reshape(2, -1)
+
+    @cached_property
+    def _have_rows(self) -> Flags:
+        return np.concatenate([lanes.any(axis=0) for lanes in self.lanes])
 
 
 @dataclass(frozen=True, eq=False)

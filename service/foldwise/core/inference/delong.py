@@ -8,13 +8,17 @@ from scipy import optimize, special
 from foldwise.core.arrays import Floats, bin_sums, ratio
 from foldwise.core.inference.bounds import Bounds, Difference, normal_reach
 from foldwise.core.inference.sizes import effective_sizes
-from foldwise.core.metrics.auc import weight_above
 from foldwise.core.metrics.metric import AreaAverage
 from foldwise.core.predictions import ClassPredictions
 
 # A variance below this is rounding.
 NO_VARIANCE = 1e-26
 FEWEST_CONTRIBUTORS = 5
+
+
+def weight_above(steps: Floats) -> Floats:
+    """At each step down the scores, the weight of the earlier steps and half its own."""
+    return np.cumsum(steps) - steps / 2
 
 
 def influences(p: ClassPredictions, average: AreaAverage) -> Floats:

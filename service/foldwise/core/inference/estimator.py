@@ -1,6 +1,6 @@
 """Chooses and applies the interval for each metric, and the test for each pair."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from foldwise.core.inference.delong import area_interval, compare_areas
 from foldwise.core.inference.proportions import WILSON, mcnemar, wilson
 from foldwise.core.inference.resampler import Replicates, Resampler
 from foldwise.core.inference.sizes import squared_mass
-from foldwise.core.metrics.metric import Metric, Statistic, Summariser
+from foldwise.core.metrics.metric import Metric, Statistic, Summariser, Summary
 from foldwise.core.metrics.scorer import Scorer
 from foldwise.core.predictions import ClassPredictions, Predictions
 
@@ -55,18 +55,21 @@ class Estimator:
         """A share's resampled interval is never narrower than Wilson's, which is as sure as its rows can be."""
         if statistic.denominator is None:
             return *self.resampled_ends(statistic, value), method_name(self.resampler)
-        summaries = self.scorer.summary(statistic.summariser), self._squared_summary(statistic.summariser)
-        lower, upper = self.wilson_ends(value, *map(statistic.denominator, summaries))
+        weight = statistic.denominator(self.scorer.summary(statistic.summariser))
+        lower, upper = self.wilson_ends(value, weight, self.squared(statistic.summariser, statistic.denominator))
         if not self.needs_replicates(statistic):
             return lower, upper, WILSON
         resampled = self.resampled_ends(statistic, value)
         return np.minimum(lower, resampled[0]), np.maximum(upper, resampled[1]), method_name(self.resampler)
 
-    def _squared_summary(self, summariser: Summariser[Any]) -> Any:
+    def squared(self, summariser: Summariser[Summary], weight_in: Callable[[Summary], Floats]) -> Floats:
+        """A weight that a summary has, but under the rows' squared mass, from which an effective size follows."""
+        rows = self.scorer.predictions
+        if rows.is_even and rows.copies is None:
+            return weight_in(self.scorer.summary(summariser)) * float(rows.weights[0] * rows.overlap)
         if summariser not in self._squared:
-            predictions = self.scorer.predictions
-            self._squared[summariser] = summariser(predictions).under(squared_mass(predictions))
-        return self._squared[summariser]
+            self._squared[summariser] = summariser.recipe(rows).under(squared_mass(rows))
+        return weight_in(self._squared[summariser])
 
     def interval(self, metric: Metric[Any], value: float) -> Bounds | None:
         predictions = self.scorer.predictions

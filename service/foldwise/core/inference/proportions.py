@@ -14,7 +14,8 @@ WILSON = "wilson"
 def wilson(share: ArrayLike, size: ArrayLike, confidence: float) -> tuple[Floats, Floats]:
     p, pull = np.asarray(share), normal_reach(confidence) ** 2 / np.asarray(size)
     centre, reach = p + pull / 2, np.sqrt(pull * p * (1 - p) + pull**2 / 4)
-    return np.clip((centre - reach) / (1 + pull), 0, p), np.clip((centre + reach) / (1 + pull), p, 1)
+    lower, upper = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
+    return np.minimum(np.maximum(lower, 0), p), np.minimum(np.maximum(upper, p), 1)
 
 
 def mcnemar(a_hits: Flags, b_hits: Flags, confidence: float) -> Difference:

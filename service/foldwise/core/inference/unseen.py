@@ -66,11 +66,13 @@ def _add_classes(p: ClassPredictions, sizes: Floats, order: Ints) -> Extended:
 
 def _spread_over(p: ClassPredictions, label: int, rows: Ints) -> Ints:
     places = ((np.arange(DONORS) + 0.5) / DONORS * len(rows)).astype(np.intp)
-    if p.scores is not None:
-        return rows[np.argsort(p.scores[rows], kind="stable")[places]]
-    if p.probabilities is not None:
-        return rows[np.argsort(p.probabilities[rows, label], kind="stable")[places]]
-    return rows[places]
+    if not p.is_ranked:
+        return rows[places]
+    # As a stable sort would place them, without its cost.
+    scores = p.scores_for(label)[rows]
+    ascending = np.sort(scores)
+    ties_before = places - np.searchsorted(ascending, ascending[places])
+    return rows[[np.flatnonzero(scores == s)[before] for s, before in zip(ascending[places], ties_before, strict=True)]]
 
 
 def _add_numbers(p: NumberPredictions, sizes: Floats, order: Ints) -> Extended:

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, Ints, bin_sums, ratio, sum_of_others
-from foldwise.core.metrics import kernels
-from foldwise.core.metrics.metric import UNIT, Metric, Recipe, Tally, UndefinedError
-from foldwise.core.metrics.ranking import NO_SCORES, summarise_ranking
+from foldwise.core.arrays import Floats, as_ints, by_lane, ratio, sum_of_others
+from foldwise.core.metrics.metric import UNIT, Metric, Recipe, Summariser, Tally, UndefinedError
+from foldwise.core.metrics.ranking import NO_SCORES, Ranking, summarise_ranking
+from foldwise.core.metrics.ranking_kernels import count_wins
 from foldwise.core.predictions import ClassPredictions
 
 
@@ -22,59 +22,46 @@ class Duels:
     support: Floats
 
 
-def weight_above(steps: Floats) -> Floats:
-    """At each step down the scores, the weight of the earlier steps and half its own."""
-    return np.cumsum(steps, axis=-1) - steps / 2
-
-
-def summarise_duels(predictions: ClassPredictions) -> Recipe[Duels]:
-    if not predictions.is_ranked or predictions.no_ranking:
+def _recipe(predictions: ClassPredictions) -> Recipe[Duels]:
+    if predictions.probabilities is None or predictions.no_ranking:
         raise UndefinedError(predictions.no_ranking or NO_SCORES)
-    if predictions.n_classes == 2:
-        return _two_class_duels(predictions)
-    labels, actual, k = predictions.classes.labels, predictions.actual, predictions.n_classes
-    places = [predictions.ranks(label).places for label in range(k)]
-
-    def wins_of(label: int, own_places: Ints, mass: Floats) -> Floats:
-        own = actual == label
-        steps = bin_sums(own_places[own], mass[..., own], int(own_places.max()) + 1)
-        return bin_sums(actual, weight_above(steps)[..., own_places] * mass, k)
+    probabilities, actual = np.ascontiguousarray(predictions.probabilities), as_ints(predictions.actual)
+    orders, k = as_ints((-probabilities.T).argsort(axis=1)), predictions.n_classes
 
     def build(mass: Floats) -> Duels:
-        wins = np.stack([wins_of(label, places[label], mass) for label in range(k)], axis=-2)
-        return Duels(labels, wins * (1 - np.eye(k)), bin_sums(actual, mass, k))
+        lanes = by_lane(mass)
+        counted = np.zeros((k, k, lanes.shape[1]))
+        count_wins(orders, probabilities, actual, lanes, counted)
+        wins = counted.transpose(2, 0, 1).reshape(*mass.shape[:-1], k, k)
+        return Duels(predictions.classes.labels, wins * (1 - np.eye(k)), wins.diagonal(axis1=-2, axis2=-1))
 
     # Each class orders the rows in its own way, so nothing less than each row's weight will do.
     return Recipe([Tally(bins=np.arange(len(actual)), size=len(actual))], build, summary_size=k * k)
 
 
-def _two_class_duels(predictions: ClassPredictions) -> Recipe[Duels]:
-    """One score orders both classes, so one pass does."""
-    ranked = summarise_ranking(predictions)
-    rank, labels = ranked.build, predictions.classes.labels
-    order = [1, 0] if predictions.classes.positive == 1 else [0, 1]
-
-    def build(sums: Floats) -> Duels:
-        swept = rank(sums).swept
-        wins, support = swept[kernels.WINS], np.stack([swept[kernels.POSITIVES], swept[kernels.NEGATIVES]], axis=-1)
-        return Duels(labels, np.expand_dims(wins, (-2, -1)) * (1 - np.eye(2)), support[..., order])
-
-    return Recipe(ranked.tallies, build)
+# Of two classes, one score orders both, and every kind of area is the same.
+summarise_duels = Summariser[Duels | Ranking](
+    _recipe, stand_in=lambda p: summarise_ranking if p.n_classes == 2 else None
+)  # type: ignore[arg-type]
 
 
-def _hand_till(d: Duels) -> Floats:
+def _hand_till(d: Duels | Ranking) -> Floats:
+    if isinstance(d, Ranking):
+        return d.area
     pairs = d.support[..., :, None] * d.support[..., None, :] * (1 - np.eye(len(d.labels)))
-    return ratio(np.nansum(ratio(d.wins, pairs), axis=(-2, -1)), np.count_nonzero(pairs, axis=(-2, -1)))
+    return ratio(np.where(pairs > 0, d.wins / pairs, 0).sum(axis=(-2, -1)), (pairs > 0).sum(axis=(-2, -1)))
 
 
-def _one_against_rest(d: Duels, by_support: bool) -> Floats:
-    areas = ratio(d.wins.sum(axis=-1), d.support * sum_of_others(d.support))
-    shares = np.where(np.isnan(areas), 0, d.support if by_support else 1)
-    return ratio(np.nansum(areas * shares, axis=-1), shares.sum(axis=-1))
+def _one_against_rest(d: Duels | Ranking, by_support: bool) -> Floats:
+    if isinstance(d, Ranking):
+        return d.area
+    pairs = d.support * sum_of_others(d.support)
+    shares = np.where(pairs > 0, d.support if by_support else 1, 0)
+    return ratio(np.where(pairs > 0, d.wins.sum(axis=-1) / pairs * shares, 0).sum(axis=-1), shares.sum(axis=-1))
 
 
-def _absent_classes(d: Duels) -> list[str]:
-    return [d.labels[index] for index in np.flatnonzero(d.support == 0)]
+def _absent_classes(d: Duels | Ranking) -> list[str]:
+    return [] if isinstance(d, Ranking) else [d.labels[index] for index in np.flatnonzero(d.support == 0)]
 
 
 def _has_many_ranked_classes(predictions: ClassPredictions) -> bool:
@@ -82,12 +69,13 @@ def _has_many_ranked_classes(predictions: ClassPredictions) -> bool:
 
 
 _metric = partial(
-    Metric[Duels],
+    Metric[Duels | Ranking],
     task="classification",
     direction="maximize",
     bounds=UNIT,
     inputs=("scores",),
     summariser=summarise_duels,
+    of_constant=lambda _, __, shares: 0.5 if sum(map(bool, shares)) > 1 else np.nan,
     why_undefined=lambda _: "The rows are all of one class, so there is nothing to rank.",
 )
 

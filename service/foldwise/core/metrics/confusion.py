@@ -2,13 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
-from foldwise.core.arrays import Flags, Floats, Ints, bin_sums, ratio, sum_of_others
+from foldwise.core.arrays import Floats, Ints, as_ints, by_lane, ratio
 from foldwise.core.classes import ClassSet
-from foldwise.core.metrics.metric import SIGNED_UNIT, UNIT, Direction, Metric, Recipe, Statistic, Tally, UndefinedError
+from foldwise.core.lazy import cached_property
+from foldwise.core.metrics import confusion_kernels as kernels
+from foldwise.core.metrics.confusion_kernels import FN, FP, SUPPORT, TN, TP
+from foldwise.core.metrics.metric import (
+    SIGNED_UNIT,
+    UNIT,
+    Direction,
+    Metric,
+    Recipe,
+    Statistic,
+    Summariser,
+    Tally,
+    UndefinedError,
+)
 from foldwise.core.predictions import ClassPredictions
 from foldwise.wording import quote
 
@@ -16,43 +29,17 @@ NO_DECISIONS = "The scores only rank the rows. Give a `threshold`, or the `predi
 NO_POSITIVE = "There is no positive class. Set `positive`, or see each class under `classes`."
 
 
-@dataclass(frozen=True, eq=False)
 class Confusion:
-    """The weight in each cell that has rows, with the cells' classes. The properties are by class."""
+    """The weight in each cell that has rows, with the cells' classes, and what the kernel reads from them."""
 
-    classes: ClassSet
-    actual: Ints
-    predicted: Ints
-    cells: Floats
-
-    def _by_class(self, labels: Ints, chosen: Flags) -> Floats:
-        return bin_sums(labels[chosen], self.cells[..., chosen], len(self.classes.labels))
-
-    @cached_property
-    def tp(self) -> Floats:
-        return self._by_class(self.actual, self.actual == self.predicted)
-
-    @cached_property
-    def fp(self) -> Floats:
-        return self._by_class(self.predicted, self.actual != self.predicted)
-
-    @cached_property
-    def fn(self) -> Floats:
-        return self._by_class(self.actual, self.actual != self.predicted)
-
-    @cached_property
-    def tn(self) -> Floats:
-        # From both margins, so that it is exactly zero wherever a rate's denominator should be.
-        by_actual, by_predicted = sum_of_others(self.support) - self.fp, sum_of_others(self.tp + self.fp) - self.fn
-        return np.maximum(np.minimum(by_actual, by_predicted), 0)
-
-    @cached_property
-    def support(self) -> Floats:
-        return self.tp + self.fn
-
-    @cached_property
-    def total(self) -> Floats:
-        return np.asarray(self.support.sum(axis=-1))
+    def __init__(self, classes: ClassSet, actual: Ints, predicted: Ints, cells: Floats) -> None:
+        self.classes, self.actual, self.predicted, self.cells = classes, actual, predicted, cells
+        lanes, shape = by_lane(cells), cells.shape[:-1]
+        table = np.zeros((kernels.N_BY_CLASS, lanes.shape[1], len(classes.labels)))
+        overall = np.zeros((kernels.N_OVERALL, lanes.shape[1]))
+        kernels.read_confusion(lanes, actual, predicted, table, overall)
+        self.by_class: Floats = table.reshape(kernels.N_BY_CLASS, *shape, -1)
+        self.overall: Floats = overall.reshape(kernels.N_OVERALL, *shape)
 
     def matrix(self) -> Floats:
         """Actual × predicted."""
@@ -61,33 +48,49 @@ class Confusion:
         return counts
 
 
-def summarise_confusion(predictions: ClassPredictions) -> Recipe[Confusion]:
+def _decisions(predictions: ClassPredictions) -> Ints:
     if predictions.predicted is None:
         raise UndefinedError(NO_DECISIONS)
-    cells = predictions.actual * predictions.n_classes + predictions.predicted
+    return as_ints(predictions.predicted)
+
+
+def _recipe(predictions: ClassPredictions) -> Recipe[Confusion]:
+    cells = predictions.actual * predictions.n_classes + _decisions(predictions)
     is_used = np.bincount(cells) > 0
-    actual, predicted = np.divmod(np.flatnonzero(is_used), predictions.n_classes)
-    tally = Tally(bins=(np.cumsum(is_used) - 1)[cells], size=len(actual))
-    return Recipe([tally], partial(Confusion, predictions.classes, actual, predicted))
+    actual, predicted = np.divmod(is_used.nonzero()[0], predictions.n_classes)
+    tally = Tally(bins=(is_used.cumsum() - 1)[cells], size=len(actual))
+    return Recipe(
+        [tally], partial(Confusion, predictions.classes, actual, predicted), kernels.N_BY_CLASS * predictions.n_classes
+    )
+
+
+def _count(predictions: ClassPredictions) -> Confusion:
+    matrix = np.zeros((predictions.n_classes, predictions.n_classes))
+    kernels.count_cells(as_ints(predictions.actual), _decisions(predictions), predictions.mass, matrix)
+    (used,) = matrix.ravel().nonzero()
+    return Confusion(predictions.classes, *np.divmod(used, predictions.n_classes), matrix.take(used))
+
+
+summarise_confusion = Summariser(_recipe, _count, is_of_decisions=True)
 
 
 @dataclass(frozen=True)
 class ClassRate:
-    """A statistic that each class has: hits / (hits + misses)."""
+    """A statistic that each class has: its line in the kernel's table, and the lines that its denominator sums."""
 
     name: str
     direction: Direction
     formula: str
-    hits: Callable[[Confusion], Floats]
-    misses: Callable[[Confusion], Floats]
+    line: int
+    parts: tuple[int, ...]
     undefined_when: str
     is_proportion: bool = True
 
     def by_class(self, confusion: Confusion) -> Floats:
-        return ratio(self.hits(confusion), self.denominator(confusion))
+        return confusion.by_class[self.line]  # type: ignore[no-any-return]
 
     def denominator(self, confusion: Confusion) -> Floats:
-        return self.hits(confusion) + self.misses(confusion)
+        return confusion.by_class[list(self.parts)].sum(axis=0)  # type: ignore[no-any-return]
 
     @cached_property
     def statistic(self) -> Statistic[Confusion]:
@@ -105,52 +108,33 @@ class ClassRate:
 
 _NONE_ARE, _ALL_ARE = "No row is of class {}", "Every row is of class {}"
 PRECISION = ClassRate(
-    "precision", "maximize", "tp / (tp + fp)", lambda c: c.tp, lambda c: c.fp, "No row is predicted as {}"
+    "precision", "maximize", "tp / (tp + fp)", kernels.PRECISION, (TP, FP), "No row is predicted as {}"
 )
-RECALL = ClassRate("recall", "maximize", "tp / (tp + fn)", lambda c: c.tp, lambda c: c.fn, _NONE_ARE)
+RECALL = ClassRate("recall", "maximize", "tp / (tp + fn)", kernels.RECALL, (TP, FN), _NONE_ARE)
 F1 = ClassRate(
     "f1",
     "maximize",
     "2 tp / (2 tp + fp + fn)",
-    lambda c: 2 * c.tp,
-    lambda c: c.fp + c.fn,
+    kernels.F1,
+    (TP, TP, FP, FN),
     "No row is of class {} or predicted as it",
     is_proportion=False,
 )
 CLASS_RATES = (
     PRECISION,
     RECALL,
-    ClassRate("specificity", "maximize", "tn / (tn + fp)", lambda c: c.tn, lambda c: c.fp, _ALL_ARE),
-    ClassRate("false_positive_rate", "minimize", "fp / (fp + tn)", lambda c: c.fp, lambda c: c.tn, _ALL_ARE),
-    ClassRate("false_negative_rate", "minimize", "fn / (fn + tp)", lambda c: c.fn, lambda c: c.tp, _NONE_ARE),
+    ClassRate("specificity", "maximize", "tn / (tn + fp)", kernels.SPECIFICITY, (TN, FP), _ALL_ARE),
+    ClassRate("false_positive_rate", "minimize", "fp / (fp + tn)", kernels.FPR, (FP, TN), _ALL_ARE),
+    ClassRate("false_negative_rate", "minimize", "fn / (fn + tp)", kernels.FNR, (FN, TP), _NONE_ARE),
     ClassRate(
-        "negative_predictive_value",
-        "maximize",
-        "tn / (tn + fn)",
-        lambda c: c.tn,
-        lambda c: c.fn,
-        "Every row is predicted as {}",
+        "negative_predictive_value", "maximize", "tn / (tn + fn)", kernels.NPV, (TN, FN), "Every row is predicted as {}"
     ),
     F1,
 )
 
 
-def _accuracy(c: Confusion) -> Floats:
-    return ratio(c.tp.sum(axis=-1), c.total)
-
-
-def _covariance(c: Confusion) -> Floats:
-    return np.asarray((c.tp * c.tn - c.fp * c.fn).sum(axis=-1))
-
-
-def _kappa(c: Confusion) -> Floats:
-    return ratio(_covariance(c), (c.support * (c.tn + c.fn)).sum(axis=-1))
-
-
-def _mcc(c: Confusion) -> Floats:
-    actual_spread = (c.support * (c.tn + c.fp)).sum(axis=-1)
-    predicted_spread = ((c.tp + c.fp) * (c.tn + c.fn)).sum(axis=-1)
-    return ratio(_covariance(c), np.sqrt(actual_spread * predicted_spread))
+def _overall(line: int) -> Callable[[Confusion], Floats]:
+    return lambda c: c.overall[line]
 
 
 def _weighted_kappa(c: Confusion, power: int) -> Floats:
@@ -158,8 +142,10 @@ def _weighted_kappa(c: Confusion, power: int) -> Floats:
         raise UndefinedError("The classes have no order. Set `ordinal`, with `labels` from lowest to highest.")
     places = np.arange(len(c.classes.labels))
     distance = np.abs(places[:, None] - places) ** power
-    observed = (c.cells * distance[c.actual, c.predicted]).sum(axis=-1) * c.total
-    by_chance = (np.einsum("...a,ap->...p", c.support, distance) * (c.tp + c.fp)).sum(axis=-1)
+    observed = (c.cells * distance[c.actual, c.predicted]).sum(axis=-1) * c.overall[kernels.TOTAL]
+    by_chance = (np.einsum("...a,ap->...p", c.by_class[SUPPORT], distance) * (c.by_class[TP] + c.by_class[FP])).sum(
+        axis=-1
+    )
     return 1 - ratio(observed, by_chance)
 
 
@@ -178,7 +164,11 @@ _metric = partial(
     summariser=summarise_confusion,
 )
 _share_of_rows = partial(
-    _metric, compute=_accuracy, denominator=lambda c: c.total, is_proportion=True, counts_right_rows=True
+    _metric,
+    compute=_overall(kernels.ACCURACY),
+    denominator=_overall(kernels.TOTAL),
+    is_proportion=True,
+    counts_right_rows=True,
 )
 
 
@@ -188,7 +178,7 @@ def _of_positive_class(rate: ClassRate) -> Metric[Confusion]:
         direction=rate.direction,
         inputs=("predicted", "positive"),
         formula=rate.formula,
-        compute=lambda c: rate.by_class(c)[..., _positive(c)],
+        compute=lambda c: c.by_class[rate.line, ..., _positive(c)],
         why_undefined=lambda c: rate.why_undefined(c.classes.labels[_positive(c)]),
         is_offered=lambda predictions: predictions.classes.positive is not None,
         is_of_positive_class=True,
@@ -198,22 +188,17 @@ def _of_positive_class(rate: ClassRate) -> Metric[Confusion]:
 
 
 def _average(name: str, rate: ClassRate, by_support: bool) -> Metric[Confusion]:
-    def shares(c: Confusion) -> Floats:
-        return c.support if by_support else np.ones_like(c.support)
-
-    def compute(c: Confusion) -> Floats:
-        values = rate.by_class(c)
-        counted = np.where(np.isnan(values), 0, shares(c))
-        return ratio(np.nansum(values * counted, axis=-1), counted.sum(axis=-1))
-
     def left_out(c: Confusion) -> list[str]:
-        return [c.classes.labels[i] for i in np.flatnonzero(np.isnan(rate.by_class(c)) & (shares(c) > 0))]
+        if not c.overall[kernels.GAPS]:
+            return []
+        is_counted = c.by_class[SUPPORT] > 0 if by_support else True
+        return [c.classes.labels[i] for i in np.flatnonzero(np.isnan(rate.by_class(c)) & is_counted)]
 
     weighting = ", weighted by their support" if by_support else ""
     return _metric(
         name=name,
         formula=f"the mean of {rate.name} over the classes that have one{weighting}",
-        compute=compute,
+        compute=_overall((kernels.WEIGHTED if by_support else kernels.MACRO) + rate.line - kernels.PRECISION),
         why_undefined=lambda _: f"No class that occurs has a {rate.name}.",
         left_out=left_out,
     )
@@ -234,7 +219,7 @@ def _why_no_kappa(_: Confusion) -> str:
 
 
 def _why_no_mcc(c: Confusion) -> str:
-    side = "The actual labels" if np.count_nonzero(c.support) < 2 else "The predictions"
+    side = "The actual labels" if np.count_nonzero(c.by_class[SUPPORT]) < 2 else "The predictions"
     return f"{side} are all of one class, so nothing varies to correlate with."
 
 
@@ -244,27 +229,27 @@ METRICS = (
         name="misclassification_rate",
         direction="minimize",
         formula="wrong / all",
-        compute=lambda c: ratio(c.fn.sum(axis=-1), c.total),
+        compute=_overall(kernels.ERROR),
     ),
     _average("balanced_accuracy", RECALL, by_support=False),
     _metric(
         name="kappa",
         bounds=SIGNED_UNIT,
         formula="(accuracy - chance_agreement) / (1 - chance_agreement)",
-        compute=_kappa,
+        compute=_overall(kernels.KAPPA),
         why_undefined=_why_no_kappa,
     ),
     _metric(
         name="chance_agreement",
         direction=None,
         formula="the sum over classes of actual share × predicted share",
-        compute=lambda c: ratio((c.support * (c.tp + c.fp)).sum(axis=-1), c.total**2),
+        compute=_overall(kernels.CHANCE),
     ),
     _metric(
         name="mcc",
         bounds=SIGNED_UNIT,
         formula="the correlation of the actual and the predicted class indicators",
-        compute=_mcc,
+        compute=_overall(kernels.MCC),
         why_undefined=_why_no_mcc,
     ),
     *(_of_positive_class(rate) for rate in CLASS_RATES),

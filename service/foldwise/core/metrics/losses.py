@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from foldwise.core.arrays import Floats, ratio
-from foldwise.core.metrics.metric import Recipe, Tally
+from foldwise.core.arrays import Floats
+from foldwise.core.metrics.metric import Recipe, Summariser, Tally
+from foldwise.core.predictions import ClassPredictions, NumberPredictions
 
-Rows = TypeVar("Rows")
+Rows = TypeVar("Rows", ClassPredictions, NumberPredictions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,11 +18,16 @@ class Loss:
 
     @property
     def mean(self) -> Floats:
-        return ratio(self.total, self.weight)
+        return self.total / self.weight
 
 
-def summarise_loss(by_row: Callable[[Rows], Floats]) -> Callable[[Rows], Recipe[Loss]]:
-    return lambda predictions: sum_ratio(by_row(predictions))
+def summarise_loss(by_row: Callable[[Rows], Floats]) -> Summariser[Loss]:
+    def as_weighted(predictions: Rows) -> Loss | None:
+        if not predictions.is_even:
+            return None
+        return Loss(by_row(predictions).sum() * predictions.mass[0], len(predictions) * predictions.mass[0])
+
+    return Summariser(lambda predictions: sum_ratio(by_row(predictions)), as_weighted)
 
 
 def sum_ratio(numerators: Floats, denominators: Floats | None = None) -> Recipe[Loss]:

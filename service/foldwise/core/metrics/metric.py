@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
 from foldwise.core.arrays import Floats, Ints, bin_sums, weighted_sum
-from foldwise.core.predictions import ClassPredictions, Predictions, Task
+from foldwise.core.predictions import ClassPredictions, NumberPredictions, Predictions, Task
 
 Summary = TypeVar("Summary")
 Direction = Literal["minimize", "maximize"]
@@ -43,17 +43,37 @@ class Tally:
 
 @dataclass(frozen=True, eq=False)
 class Recipe(Generic[Summary]):
-    """`build` takes the sums of each tally. `summary_size` is given where it is larger than they are."""
+    """`build` takes the sums of each tally. `summary_size` is given where it is larger than they are.
+
+    `by_unit` spares the sums where they would be many. It takes each tally as a sparse matrix of bins × units, and
+    gives a function of units × weightings and of the shape that the weightings are to have.
+    """
 
     tallies: Sequence[Tally]
     build: Callable[..., Summary]
     summary_size: int = 0
+    by_unit: Callable[..., Callable[[Floats, tuple[int, ...]], Summary]] | None = None
 
     def under(self, mass: Floats) -> Summary:
         return self.build(*(tally.under(mass) for tally in self.tallies))
 
 
-Summariser = Callable[[Any], Recipe[Summary]]
+@dataclass(frozen=True, eq=False)
+class Summariser(Generic[Summary]):
+    recipe: Callable[[Any], Recipe[Summary]]
+    # A quicker way to the summary under the rows' own mass, which gives None where it does not apply.
+    shortcut: Callable[[Any], Summary | None] | None = None
+    # Another, whose summary will do for these predictions, so that the two are made once.
+    stand_in: Callable[[Any], "Summariser[Any] | None"] | None = None
+    # Whether it reads only the actual and the predicted classes.
+    is_of_decisions: bool = False
+
+    def choose(self, predictions: Predictions) -> "Summariser[Any]":
+        return (self.stand_in and self.stand_in(predictions)) or self
+
+    def as_weighted(self, predictions: Predictions) -> Summary:
+        summary = self.shortcut(predictions) if self.shortcut else None
+        return self.recipe(predictions).under(predictions.mass) if summary is None else summary
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -103,8 +123,11 @@ class Metric(Statistic[Summary]):
     area_average: AreaAverage | None = None
     # A bootstrap misjudges an extreme, and a sum of absolute errors that is nearly all noise.
     has_interval: bool = True
-    # Of a regression metric, the constant prediction that does best on given values and weights.
-    best_constant: Callable[[Floats, Floats], float] | None = None
+    # Of a regression metric, the constant prediction that does best on these rows.
+    best_constant: Callable[[NumberPredictions], float] | None = None
+    # Of a metric of scores or probabilities, its value on these rows where all are given the same probabilities.
+    # It takes those, and the classes' shares in the rows.
+    of_constant: Callable[[ClassPredictions, list[float], list[float]], float] | None = None
 
     def limits(self, predictions: Predictions) -> Limits:
         is_of_two = isinstance(predictions, ClassPredictions) and predictions.n_classes == 2

@@ -1,13 +1,16 @@
 """Metrics of the probabilities themselves."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, Ints, ratio
+from foldwise.core.arrays import Floats, Ints, as_ints, ratio
+from foldwise.core.metrics.curve_kernels import bin_forecasts
 from foldwise.core.metrics.losses import summarise_loss
-from foldwise.core.metrics.metric import NON_NEGATIVE, UNIT, Metric, Recipe, Tally, UndefinedError
+from foldwise.core.metrics.metric import NON_NEGATIVE, UNIT, Metric, Recipe, Summariser, Tally, UndefinedError
+from foldwise.core.metrics.row_kernels import square_errors
 from foldwise.core.predictions import ClassPredictions
 
 SMALLEST_PROBABILITY = 2.0**-52
@@ -22,20 +25,31 @@ def probabilities_of(predictions: ClassPredictions) -> Floats:
     raise UndefinedError("It needs `probabilities`, or `scores` within [0, 1], and only classes were given.")
 
 
-def probability_of_truth(predictions: ClassPredictions) -> Floats:
-    return probabilities_of(predictions)[np.arange(len(predictions)), predictions.actual]
-
-
 def _log_losses(predictions: ClassPredictions) -> Floats:
-    return 0.0 - np.log(np.maximum(probability_of_truth(predictions), SMALLEST_PROBABILITY))
+    probabilities_of(predictions)
+    losses = np.maximum(predictions.probability_of_truth, SMALLEST_PROBABILITY)
+    return np.subtract(0.0, np.log(losses, out=losses), out=losses)
 
 
-def _brier_losses(predictions: ClassPredictions) -> Floats:
-    errors = probabilities_of(predictions).copy()
-    errors[np.arange(len(predictions)), predictions.actual] -= 1
-    if predictions.n_classes == 2:
-        return np.square(errors[:, predictions.classes.positive])
-    return np.asarray(np.einsum("ij,ij->i", errors, errors))
+def _brier_losses(p: ClassPredictions) -> Floats:
+    losses, only = np.empty(len(p)), p.classes.positive if p.n_classes == 2 else None
+    square_errors(np.ascontiguousarray(probabilities_of(p)), as_ints(p.actual), -1 if only is None else only, losses)
+    return losses
+
+
+def _log_loss_of_constant(_: ClassPredictions, given: list[float], shares: list[float]) -> float:
+    return 0.0 - sum(share * math.log(max(p, SMALLEST_PROBABILITY)) for p, share in zip(given, shares, strict=True))
+
+
+def _brier_of_constant(p: ClassPredictions, given: list[float], shares: list[float]) -> float:
+    by_class = [share * (1 - own) ** 2 + (1 - share) * own**2 for own, share in zip(given, shares, strict=True)]
+    return by_class[p.classes.positive or 0] if p.n_classes == 2 else sum(by_class)
+
+
+def _calibration_of_constant(p: ClassPredictions, given: list[float], shares: list[float]) -> float:
+    most = max(given)
+    judged = [p.classes.positive or 0] if p.n_classes == 2 else [i for i, own in enumerate(given) if own == most]
+    return abs(given[judged[0]] - sum(shares[index] for index in judged) / len(judged))
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +66,10 @@ class Calibration:
 
     def shown(self, most: int) -> Ints:
         """At most so many of the bins that have rows."""
-        used = np.flatnonzero(self.weight)
-        return used[np.unique(np.linspace(0, len(used) - 1, min(most, len(used))).round().astype(np.intp))]
+        (used,) = self.weight.nonzero()
+        if len(used) <= most:
+            return used
+        return used[np.unique(np.linspace(0, len(used) - 1, most).round().astype(np.intp))]
 
 
 def calibration_bins(predictions: ClassPredictions) -> tuple[Ints, Floats, Floats]:
@@ -70,7 +86,7 @@ def calibration_bins(predictions: ClassPredictions) -> tuple[Ints, Floats, Float
     else:
         forecasts = probabilities.max(axis=1)
         # Classes that tie for likeliest share the hit, so that their order cannot matter.
-        hits = (probability_of_truth(predictions) == forecasts) / (probabilities == forecasts[:, None]).sum(1)
+        hits = (predictions.probability_of_truth == forecasts) / (probabilities == forecasts[:, None]).sum(1)
         places = np.unique(forecasts, return_inverse=True)[1]
     # Equal forecasts stay together, in the bin that holds the middle of their weight.
     weights = np.bincount(places, predictions.mass)
@@ -79,10 +95,21 @@ def calibration_bins(predictions: ClassPredictions) -> tuple[Ints, Floats, Float
     return bins[places], forecasts, hits
 
 
-def summarise_calibration(predictions: ClassPredictions) -> Recipe[Calibration]:
+def _calibration_recipe(predictions: ClassPredictions) -> Recipe[Calibration]:
     bins, forecasts, hits = calibration_bins(predictions)
     return Recipe([Tally(values, bins, CALIBRATION_BINS) for values in (None, forecasts, hits)], Calibration)
 
+
+def _calibration_by_steps(predictions: ClassPredictions) -> Calibration | None:
+    """Under uneven weights, a light step's own would be lost in the sums down to it."""
+    if predictions.n_classes != 2 or predictions.probabilities is None or not predictions.is_even:
+        return None
+    steps, sums = predictions.steps, np.zeros((3, CALIBRATION_BINS))
+    bin_forecasts(steps.scores, steps.tp, steps.fp, sums)
+    return Calibration(*sums)
+
+
+summarise_calibration = Summariser(_calibration_recipe, _calibration_by_steps)
 
 _metric = partial(
     Metric,
@@ -98,6 +125,7 @@ METRICS = (
         bounds=NON_NEGATIVE,
         formula="the mean of -ln(the actual class's probability), which is clipped at 2⁻⁵²",
         summariser=summarise_loss(_log_losses),
+        of_constant=_log_loss_of_constant,
         compute=lambda loss: loss.mean,
     ),
     _metric(
@@ -106,6 +134,7 @@ METRICS = (
         bounds_of_two=UNIT,
         formula="two classes: the mean of (p - y)², at most 1; more: the mean of its sum over classes",
         summariser=summarise_loss(_brier_losses),
+        of_constant=_brier_of_constant,
         compute=lambda loss: loss.mean,
     ),
     _metric(
@@ -114,7 +143,8 @@ METRICS = (
         formula="the mean over 10 bins of equal weight of |mean probability - observed share|, "
         "for the positive class of two, or else for each row's likeliest class",
         summariser=summarise_calibration,
+        of_constant=_calibration_of_constant,
         has_interval=False,
-        compute=lambda c: ratio(np.abs(c.foreseen - c.observed).sum(axis=-1), c.weight.sum(axis=-1)),
+        compute=lambda c: np.abs(c.foreseen - c.observed).sum(axis=-1) / c.weight.sum(axis=-1),
     ),
 )

@@ -1,14 +1,16 @@
 """Metrics of how scores order the positive class against the rest."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from foldwise.core.arrays import ROUNDING, Floats, Ints, by_lane, ratio
-from foldwise.core.metrics import kernels
+from foldwise.core.arrays import ROUNDING, Floats, Ints, as_ints
+from foldwise.core.metrics import ranking_kernels as kernels
 from foldwise.core.metrics.confusion import NO_POSITIVE
-from foldwise.core.metrics.metric import UNIT, Metric, Recipe, Tally, UndefinedError
+from foldwise.core.metrics.metric import UNIT, Metric, Recipe, Summariser, Tally, UndefinedError
 from foldwise.core.predictions import ClassPredictions
 from foldwise.wording import quote
 
@@ -17,88 +19,89 @@ NO_SCORES = "It needs `scores` or `probabilities`, and only classes were given."
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """The weight of each side at each step of a threshold that comes down from the highest score."""
+    """What a threshold finds as it comes down from the highest score; indexed by the constants of the kernels.
+
+    Where a side has no weight, what is divided by that is zero too, which gives NaN.
+    """
 
     label: str
-    max_fpr: float
-    # The positives' steps, then the negatives'.
-    sums: Floats
+    swept: Floats
 
     @property
-    def positives(self) -> Floats:
-        return self.sums[..., : self.sums.shape[-1] // 2]
+    def area(self) -> Floats:
+        return self.swept[kernels.WINS] / (self.swept[kernels.POSITIVES] * self.swept[kernels.NEGATIVES])  # type: ignore[no-any-return]
 
-    @property
-    def negatives(self) -> Floats:
-        return self.sums[..., self.sums.shape[-1] // 2 :]
-
-    @cached_property
-    def swept(self) -> Floats:
-        """What the metrics need, from one pass; indexed by the constants of `kernels`."""
-        positives, negatives = np.split(by_lane(self.sums), 2)
-        out = np.zeros((kernels.N_RESULTS, positives.shape[1]))
-        kernels.sweep_scores(positives, negatives, self.max_fpr * (1 + ROUNDING), out)
-        return out.reshape(kernels.N_RESULTS, *self.sums.shape[:-1])
-
-    @cached_property
-    def tp(self) -> Floats:
-        return np.cumsum(self.positives, axis=-1)
-
-    @cached_property
-    def fp(self) -> Floats:
-        return np.cumsum(self.negatives, axis=-1)
-
-    @cached_property
-    def tpr(self) -> Floats:
-        return _share_of_last(self.tp)
-
-    @cached_property
-    def fpr(self) -> Floats:
-        return _share_of_last(self.fp)
-
-    @cached_property
-    def precision(self) -> Floats:
-        """Zero until the first row."""
-        return self.tp / np.maximum(self.tp + self.fp, np.finfo(np.float64).tiny)
+    def share_of_positives(self, result: int, *, needs_negatives: bool = True) -> Floats:
+        share = self.swept[result] / self.swept[kernels.POSITIVES]
+        return share * (self.swept[kernels.NEGATIVES] / self.swept[kernels.NEGATIVES]) if needs_negatives else share  # type: ignore[no-any-return]
 
 
-def _share_of_last(running: Floats) -> Floats:
-    last = running[..., -1:]
-    return running / np.where(last == 0, np.nan, last)
-
-
-def rank_by_steps(predictions: ClassPredictions, places: Ints) -> Recipe[Ranking]:
-    positive, max_fpr = predictions.classes.positive, predictions.max_fpr
-    assert positive is not None
-    label, n_steps = predictions.classes.labels[positive], int(places.max()) + 1
-    tally = Tally(bins=places + n_steps * (predictions.actual != positive), size=2 * n_steps)
-    return Recipe([tally], partial(Ranking, label, max_fpr))
-
-
-def merged_places(predictions: ClassPredictions) -> Ints:
-    """Places where each run of scores that only negatives have is one step. No metric can tell."""
-    ranks = predictions.positive_ranks
-    has_positive = np.zeros(len(ranks.scores), dtype=bool)
-    has_positive[ranks.places[predictions.actual == predictions.classes.positive]] = True
-    starts_step = np.concatenate([[False], has_positive[1:] | has_positive[:-1]])
-    return np.cumsum(starts_step)[ranks.places]
-
-
-def summarise_ranking(predictions: ClassPredictions) -> Recipe[Ranking]:
+def _label_of(predictions: ClassPredictions) -> str:
     if not predictions.is_ranked or predictions.no_ranking:
         raise UndefinedError(predictions.no_ranking or NO_SCORES)
     if predictions.classes.positive is None:
         raise UndefinedError(NO_POSITIVE)
-    return rank_by_steps(predictions, merged_places(predictions))
+    return predictions.classes.labels[predictions.classes.positive]
 
 
-def _share_of_positives(r: Ranking, result: int) -> Floats:
-    """Of a result that is held against the negatives, and so needs some."""
-    return ratio(r.swept[result], r.swept[kernels.POSITIVES] * (r.swept[kernels.NEGATIVES] > 0))
+def tally_steps(predictions: ClassPredictions) -> Tally:
+    """The positives' steps, then the negatives'. A run of scores that only negatives have is one step, since no metric
+    can tell."""
+    ranks, is_positive = predictions.positive_ranks, predictions.actual == predictions.classes.positive
+    has_positive = np.zeros(len(ranks.scores), dtype=bool)
+    has_positive[ranks.places[is_positive]] = True
+    steps: Ints = np.cumsum(np.concatenate([[False], has_positive[1:] | has_positive[:-1]]))
+    n_steps = int(steps[-1]) + 1
+    return Tally(bins=steps[ranks.places] + n_steps * ~is_positive, size=2 * n_steps)
+
+
+def _sweep(label: str, max_fpr: float, tp: Floats, fp: Floats) -> Ranking:
+    swept = np.empty(kernels.N_RESULTS)
+    kernels.sweep_steps(tp, fp, max_fpr * (1 + ROUNDING), swept)
+    return Ranking(label, swept)
+
+
+def _recipe(predictions: ClassPredictions) -> Recipe[Ranking]:
+    label, max_fpr = _label_of(predictions), predictions.max_fpr
+
+    def by_unit(matrix: Any) -> Any:
+        starts, units, middle = as_ints(matrix.indptr), as_ints(matrix.indices), matrix.indptr[matrix.shape[0] // 2]
+        sides = [
+            np.bincount(units[own], matrix.data[own], matrix.shape[1]) for own in (slice(middle), slice(middle, None))
+        ]
+
+        def build(lanes: Floats, shape: tuple[int, ...]) -> Ranking:
+            swept = np.zeros((kernels.N_RESULTS, lanes.shape[1]))
+            swept[[kernels.POSITIVES, kernels.NEGATIVES]] = np.einsum("su,ul->sl", sides, lanes)
+            kernels.sweep_units(starts, units, matrix.data, lanes, max_fpr * (1 + ROUNDING), swept)
+            return Ranking(label, swept.reshape(-1, *shape))
+
+        return build
+
+    def build(sums: Floats) -> Ranking:
+        return _sweep(label, max_fpr, *np.cumsum(sums.reshape(2, -1), axis=1))
+
+    return Recipe([tally_steps(predictions)], build, by_unit=by_unit)
+
+
+summarise_ranking = Summariser(_recipe, lambda p: _sweep(_label_of(p), p.max_fpr, p.steps.tp, p.steps.fp))
+
+
+def _of_constant(
+    value: Callable[[ClassPredictions, float], float], *, needs_negatives: bool = True
+) -> Callable[[ClassPredictions, list[float], list[float]], float]:
+    """`value` takes the positives' share."""
+
+    def of_constant(p: ClassPredictions, _: list[float], shares: list[float]) -> float:
+        if p.classes.positive is None or not shares[p.classes.positive]:
+            return np.nan
+        return value(p, shares[p.classes.positive]) if sum(map(bool, shares)) > needs_negatives else np.nan
+
+    return of_constant
 
 
 def _why_undefined(r: Ranking) -> str:
-    which = "No row is" if r.tp[-1] == 0 else "Every row is"
+    which = "No row is" if r.swept[kernels.POSITIVES] == 0 else "Every row is"
     return f"{which} of class {quote(r.label)}, so there is nothing to rank."
 
 
@@ -118,18 +121,21 @@ METRICS = (
     _metric(
         name="average_precision",
         formula="the sum over thresholds of the gain in recall × precision, without interpolation",
-        compute=lambda r: ratio(r.swept[kernels.PRECISION_SUM], r.swept[kernels.POSITIVES]),
+        compute=lambda r: r.share_of_positives(kernels.PRECISION_SUM, needs_negatives=False),
+        of_constant=_of_constant(lambda _, share: share, needs_negatives=False),
     ),
     _metric(
         name="ks",
         formula="the largest |true positive rate - false positive rate| over thresholds",
-        compute=partial(_share_of_positives, result=kernels.WIDEST_GAP),
+        compute=lambda r: r.share_of_positives(kernels.WIDEST_GAP),
+        of_constant=_of_constant(lambda _, __: 0.0),
         is_maximum=True,
     ),
     _metric(
         name="recall_at_fpr",
         formula="the largest recall of a threshold whose false positive rate is at most max_fpr",
-        compute=partial(_share_of_positives, result=kernels.RECALL_AT_FPR),
+        compute=lambda r: r.share_of_positives(kernels.RECALL_AT_FPR),
+        of_constant=_of_constant(lambda p, _: float(p.max_fpr * (1 + ROUNDING) >= 1)),
         denominator=lambda r: r.swept[kernels.POSITIVES],
     ),
 )

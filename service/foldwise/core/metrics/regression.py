@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from foldwise.core.arrays import ROUNDING, Floats, by_lane, ratio, weighted_mean, weighted_median
-from foldwise.core.metrics.kernels import find_middles
+from foldwise.core.arrays import ROUNDING, Floats, by_lane, median_of_sorted, ratio, weighted_mean
 from foldwise.core.metrics.losses import Loss, sum_ratio, summarise_loss
-from foldwise.core.metrics.metric import NON_NEGATIVE, UNBOUNDED, Metric, Recipe, Tally, UndefinedError
+from foldwise.core.metrics.metric import NON_NEGATIVE, UNBOUNDED, Metric, Recipe, Summariser, Tally, UndefinedError
+from foldwise.core.metrics.row_kernels import find_middles
 from foldwise.core.predictions import NumberPredictions
 from foldwise.wording import count
 
@@ -17,11 +17,13 @@ def _errors(p: NumberPredictions) -> Floats:
 
 
 def _squared_errors(p: NumberPredictions) -> Floats:
-    return np.square(_errors(p))
+    errors = _errors(p)
+    return np.square(errors, out=errors)
 
 
 def _absolute_errors(p: NumberPredictions) -> Floats:
-    return np.abs(_errors(p))
+    errors = _errors(p)
+    return np.abs(errors, out=errors)
 
 
 def _relative_errors(p: NumberPredictions) -> Floats:
@@ -63,29 +65,49 @@ def _median_error(p: NumberPredictions) -> Recipe[Floats]:
     return Recipe([Tally(bins=places, size=len(ascending))], build)
 
 
+def _even_median_error(p: NumberPredictions) -> Floats | None:
+    if not p.is_even:
+        return None
+    errors, middle = _absolute_errors(p), len(p) // 2
+    errors.partition(middle)
+    return errors[: len(p) - middle].max() / 2 + errors[middle] / 2  # type: ignore[no-any-return]
+
+
 def _max_error(p: NumberPredictions) -> Recipe[Floats]:
     """Of rows that all have weight, which is all that a metric without an interval is asked about."""
     largest = np.asarray(_absolute_errors(p).max())
     return Recipe([], lambda: largest)
 
 
-def _relative_median(values: Floats, weights: Floats) -> float:
-    sizes = np.abs(values)
+def _mean(p: NumberPredictions) -> float:
+    return weighted_mean(p.actual, p.mass)
+
+
+def _median(p: NumberPredictions) -> float:
+    return median_of_sorted(*p.sorted_actual)
+
+
+def _relative_median(p: NumberPredictions) -> float:
+    ascending, weights = p.sorted_actual
+    sizes = np.abs(ascending)
     # With a zero among the values, no constant has a MAPE.
-    return weighted_median(values, weights * (sizes.min() / sizes)) if sizes.all() else 0
+    return median_of_sorted(ascending, weights * (sizes.min() / sizes)) if sizes.all() else 0.0
 
 
-def _middle_of_range(values: Floats, _: Floats) -> float:
-    return float(values.min() / 2 + values.max() / 2)
+def _middle_of_range(p: NumberPredictions) -> float:
+    return float(p.actual.min() / 2 + p.actual.max() / 2)
 
 
-def _middle_of_shortest_half(values: Floats, weights: Floats) -> float:
+def _middle_of_shortest_half(p: NumberPredictions) -> float:
     """The median error is least at the middle of the shortest span that holds over half the weight."""
-    order = np.argsort(values)
-    ascending, running = values[order], np.cumsum(weights[order])
-    ends = np.searchsorted(running, running - weights[order] + running[-1] / 2 * (1 + ROUNDING), side="right")
-    starts = np.flatnonzero(ends < len(values))
-    lows, highs = ascending[starts], ascending[ends[starts]]
+    ascending, weights = p.sorted_actual
+    if p.is_even:
+        lows, highs = ascending[: len(p) - len(p) // 2], ascending[len(p) // 2 :]
+    else:
+        running = np.cumsum(weights)
+        ends = np.searchsorted(running, running - weights + running[-1] / 2 * (1 + ROUNDING), side="right")
+        starts = np.flatnonzero(ends < len(p))
+        lows, highs = ascending[starts], ascending[ends[starts]]
     shortest = np.argmin(highs - lows)
     return float(lows[shortest] / 2 + highs[shortest] / 2)
 
@@ -97,7 +119,7 @@ _metric = partial(
     direction="minimize",
     bounds=NON_NEGATIVE,
     inputs=("predicted",),
-    best_constant=weighted_mean,
+    best_constant=_mean,
 )
 _mean_loss = partial(_metric, compute=lambda loss: loss.mean)
 _statistic = partial(_metric, compute=lambda value: value)
@@ -108,13 +130,13 @@ METRICS = (
         direction="maximize",
         bounds=(None, 1.0),
         formula="1 - Σ(actual - predicted)² / Σ(actual - mean actual)²",
-        summariser=_r2,
+        summariser=Summariser(_r2),
     ),
     _mean_loss(
         name="mae",
         formula="the mean of |actual - predicted|",
         summariser=summarise_loss(_absolute_errors),
-        best_constant=weighted_median,
+        best_constant=_median,
     ),
     _mean_loss(name="mse", formula="the mean of (actual - predicted)²", summariser=_summarise_squares),
     _metric(name="rmse", formula="√mse", summariser=_summarise_squares, compute=lambda loss: np.sqrt(loss.mean)),
@@ -132,18 +154,18 @@ METRICS = (
         best_constant=_relative_median,
     ),
     _mean_loss(
-        name="wape", formula="Σ|actual - predicted| / Σ|actual|", summariser=_wape, best_constant=weighted_median
+        name="wape", formula="Σ|actual - predicted| / Σ|actual|", summariser=Summariser(_wape), best_constant=_median
     ),
     _statistic(
         name="median_absolute_error",
         formula="the median of |actual - predicted|",
-        summariser=_median_error,
+        summariser=Summariser(_median_error, _even_median_error),
         best_constant=_middle_of_shortest_half,
     ),
     _statistic(
         name="max_error",
         formula="the largest |actual - predicted|",
-        summariser=_max_error,
+        summariser=Summariser(_max_error),
         has_interval=False,
         best_constant=_middle_of_range,
     ),

@@ -1,10 +1,8 @@
 """Applies metrics to one set of predictions, sharing the work that they have in common."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cache
-from typing import Any
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,13 +11,12 @@ from foldwise.core.metrics.metric import Metric, Summariser, Summary, UndefinedE
 from foldwise.core.predictions import Predictions
 
 
-@dataclass(frozen=True)
-class Score:
+class Score(NamedTuple):
     """A value, or the reason that there is none."""
 
     value: float | None
     undefined: str | None = None
-    left_out: list[str] = field(default_factory=list)
+    left_out: Sequence[str] = ()
 
 
 class Scorer:
@@ -27,38 +24,66 @@ class Scorer:
         self.predictions = predictions.weighty()
         self._summaries: dict[Summariser[Any], Any] = {}
 
-    @np.errstate(all="ignore")
     def summary(self, summariser: Summariser[Summary]) -> Summary:
-        if not len(self.predictions):
-            raise UndefinedError("There is no row with any weight to score.")
         if summariser not in self._summaries:
-            self._summaries[summariser] = summariser(self.predictions).under(self.predictions.mass)
+            if not len(self.predictions):
+                raise UndefinedError("There is no row with any weight to score.")
+            if (chosen := summariser.choose(self.predictions)) is summariser:
+                with np.errstate(all="ignore"):
+                    self._summaries[summariser] = summariser.as_weighted(self.predictions)
+            else:
+                self._summaries[summariser] = self.summary(chosen)
         summary: Summary = self._summaries[summariser]
         return summary
 
     @np.errstate(all="ignore")
+    def require_inputs(self, metric: Metric[Any]) -> None:
+        """Raises `UndefinedError` if no weights could give it a value on these predictions."""
+        metric.compute(self.summary(metric.summariser))
+
     def score(self, metric: Metric[Any]) -> Score:
+        return self.score_all([metric])[metric.name]
+
+    @np.errstate(all="ignore")
+    def score_all(self, metrics: Iterable[Metric[Any]]) -> dict[str, Score]:
+        return {metric.name: self._score(metric) for metric in metrics}
+
+    def _score(self, metric: Metric[Any]) -> Score:
         try:
             summary = self.summary(metric.summariser)
-            value = float(within_bounds(metric, metric.compute(summary)))
+            value = bounded(metric, float(metric.compute(summary)))
         except UndefinedError as reason:
             return Score(None, str(reason))
-        if np.isnan(value):
+        if value is None:
             return Score(None, metric.why_undefined(summary))
-        return Score(value, left_out=metric.left_out(summary) if metric.left_out else [])
+        return Score(value, None, metric.left_out(summary) if metric.left_out else ())
 
 
 @np.errstate(all="ignore")
 def score_under(masses: Floats, metrics: Sequence[Metric[Any]], predictions: Predictions) -> Floats:
-    """Metrics × weightings: the value under each row of `masses`, NaN where there is none."""
-    summarise = cache(lambda summariser: summariser(predictions).under(masses))
-    values = np.full((len(metrics), len(masses)), np.nan)
+    """Metrics × weightings: the value under each row of `masses`, not yet within bounds. Not for ranking metrics."""
+    summaries: dict[Summariser[Any], Any] = {}
+    values = np.empty((len(metrics), len(masses)))
     for index, metric in enumerate(metrics):
-        with suppress(UndefinedError):
-            values[index] = within_bounds(metric, metric.compute(summarise(metric.summariser)))
+        try:
+            if metric.summariser not in summaries:
+                summaries[metric.summariser] = metric.summariser.recipe(predictions).under(masses)
+            values[index] = metric.compute(summaries[metric.summariser])
+        except UndefinedError:
+            values[index] = np.nan
     return values
 
 
-def within_bounds(metric: Metric[Any], values: Floats) -> Floats:
+def bounded(metric: Metric[Any], value: float) -> float | None:
     """Rounding can carry a perfect score just past its bound, and overflow is no value at all."""
+    lowest, highest = metric.bounds
+    if not math.isfinite(value):
+        return None
+    if lowest is not None and value < lowest:
+        return lowest
+    return highest if highest is not None and value > highest else value
+
+
+def within_bounds(metric: Metric[Any], values: Floats) -> Floats:
+    """Each value as `bounded` has it, with NaN for none."""
     return np.where(np.isfinite(values), np.clip(values, *metric.bounds), np.nan)

@@ -1,12 +1,12 @@
 """Gradient boosting, through LightGBM."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints, weighted_mean
+from foldwise.core.lazy import cached_property
 from foldwise.core.models.protocol import Explanation, Model, Shape, Size, Spec, State
 from foldwise.core.models.tree.forest import NO_LIKELIHOOD
 from foldwise.core.models.tree.vocabulary import Vocabulary
@@ -67,7 +67,7 @@ class Boosting(Model):
         vocabulary, n_classes = Vocabulary.learn(sample), sample.table.n_classes
         # Real copies, so that leaf sizes count them.
         copies = np.repeat(np.arange(len(sample)), sample.counts)
-        cells = vocabulary.cells(sample.table.features, sample.rows[copies], range(len(vocabulary.levels)))
+        cells = vocabulary.cells(sample.table.features, sample.rows[copies])
         is_number = np.array([levels is None for levels in vocabulary.levels.values()])
         exponents = np.array([_typical_exponent(values) for values in cells]) * is_number
         cells = _rescaled(cells.T, exponents).T
@@ -95,7 +95,7 @@ class Boosting(Model):
     def predict(self, features: Features, rows: Ints) -> Floats:
         output = np.ones((len(rows), 1))
         if self.text and len(rows):
-            cells = _rescaled(self.vocabulary.cells(features, rows, range(len(self.fills))).T, self.exponents)
+            cells = _rescaled(self.vocabulary.cells(features, rows).T, self.exponents)
             cells = np.where(np.isnan(cells), self.fills, cells)
             output = self._booster.predict(cells, num_threads=1).reshape(len(rows), -1)
         if not self.n_classes:

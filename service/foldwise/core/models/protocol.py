@@ -8,9 +8,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
+from foldwise.core.labels import Categories
 from foldwise.core.predictions import Task
-from foldwise.core.resampling.sample import Sample
-from foldwise.core.table import Features
+from foldwise.core.resampling.sample import Related, Sample
+from foldwise.core.table import Features, Table
 from foldwise.errors import Notice
 
 # LightGBM keeps weights in single precision.
@@ -29,9 +30,17 @@ class Shape:
     n_classes: int
     # For each feature, how many levels it has, or None for a number.
     levels: Sequence[int | None]
+    # Whether no feature has a missing cell.
+    is_complete: bool = False
+
+    @classmethod
+    def of(cls, table: Table) -> "Shape":
+        levels = [len(column.levels) if isinstance(column, Categories) else None for column in table.features.values()]
+        task: Task = "classification" if table.n_classes else "regression"
+        return cls(task, table.n_classes, levels, not table.features.incomplete)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Coefficient:
     """`estimate` is None where the data do not determine it; `undefined` says why anything is None."""
 
@@ -118,6 +127,16 @@ class Model(ABC):
         return (cls.fit(sample, spec) for spec in specs)
 
     @classmethod
+    def shares_work(cls, spec: Spec, shape: Shape) -> bool:
+        """Whether `fit_together` works for this spec, so that many samples are best given to one task."""
+        return False
+
+    @classmethod
+    def fit_together(cls, related: Related, specs: Sequence[Spec]) -> list[list[Self] | None]:
+        """For each sample, what `fit_many` would give but for rounding; or None where it has to."""
+        raise NotImplementedError
+
+    @classmethod
     def effort(cls, spec: Spec) -> float:
         """A fit's rough cost beside a tree's, by which work is cut into tasks."""
         return 1
@@ -169,6 +188,10 @@ class Model(ABC):
     @abstractmethod
     def size(self, sample: Sample, spec: Spec) -> Size:
         """Of a fresh fit, given its own sample."""
+
+    def count_parameters(self, sample: Sample, spec: Spec) -> float:
+        """Those of `size`, for a model that can tell them at less cost."""
+        return self.size(sample, spec).parameters
 
     @abstractmethod
     def to_state(self) -> State: ...

@@ -1,5 +1,7 @@
 """The classical bootstrap of a Sample: rows, or whole groups, drawn with replacement."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from foldwise.core.arrays import Ints
@@ -10,15 +12,18 @@ from foldwise.core.resampling.sample import Sample
 class Bootstrap:
     def __init__(self, sample: Sample, groups: Ints | None = None) -> None:
         self._sample = sample
-        self._units = np.arange(len(sample)) if groups is None else by_first_row(groups[sample.rows])
-        self.n_units = int(self._units.max()) + 1
+        self._units = None if groups is None else by_first_row(groups[sample.rows])
+        self.n_units = len(sample) if self._units is None else int(self._units.max()) + 1
 
     def replicate(self, number: int) -> tuple[Sample, Sample]:
-        random = self._sample.at(replicate=number).seed.stream("bootstrap")
-        drawn, left_out = self.of_draws(random.integers(self.n_units, size=self.n_units))
-        return drawn.at(replicate=number), left_out
+        seed = replace(self._sample.seed, replicate=number)
+        drawn, left_out = self.of_draws(seed.stream("bootstrap").integers(self.n_units, size=self.n_units))
+        return replace(drawn, seed=seed), left_out
 
     def of_draws(self, draws: Ints) -> tuple[Sample, Sample]:
         """The drawn rows, each as one row with its number of copies, and the others."""
-        times = np.bincount(draws, minlength=self.n_units)[self._units]
-        return self._sample.with_counts(times * self._sample.counts), self._sample.take(np.flatnonzero(times == 0))
+        times = np.bincount(draws, minlength=self.n_units)
+        times, whole = times if self._units is None else times[self._units], self._sample
+        return whole.with_counts(times if whole.is_plain else times * whole.counts), whole.take(
+            (times == 0).nonzero()[0]
+        )

@@ -8,24 +8,33 @@ from foldwise.core.resampling import kernels
 
 def by_first_row(codes: Ints) -> Ints:
     """Numbered anew in the order of appearance, so that no name moves a fold."""
-    _, first_rows, places = np.unique(codes, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first_rows))[places]
+    codes = codes - codes.min()
+    first_rows = np.full(codes.max() + 1, len(codes))
+    np.minimum.at(first_rows, codes, np.arange(len(codes)))
+    return np.argsort(np.argsort(first_rows))[codes]
 
 
 def deal_rows(strata: Ints, n_folds: int, random: np.random.Generator | None) -> Ints:
     order = random.permutation(len(strata)) if random else np.arange(len(strata))
-    dealt, strata = np.arange(len(strata)) % n_folds, strata[order]
-    by_stratum = np.argsort(strata, kind="stable")
+    sizes = np.bincount(strata)
     # Dealing in turn evens out both the folds and each class. Sorting each class's share
     # then keeps neighbours together, which is the point of not shuffling.
     assignment = np.empty(len(strata), dtype=np.intp)
-    assignment[order[by_stratum]] = np.sort(strata[by_stratum] * n_folds + dealt) % n_folds
+    dealt = (np.append(0, sizes.cumsum())[:, None] + np.arange(n_folds - 1, -1, -1)) // n_folds
+    folds = np.tile(np.arange(n_folds), len(sizes)).repeat(np.diff(dealt, axis=0).ravel())
+    assignment[_by_stratum(order, strata)] = folds
     return assignment
 
 
+def _by_stratum(order: Ints, strata: Ints) -> Ints:
+    if not (last := strata.max()):
+        return order
+    # numpy sorts small types by radix.
+    return order[np.argsort(strata.astype(np.min_scalar_type(last))[order], kind="stable")]
+
+
 def pick_rows(strata: Ints, n_picked: int, random: np.random.Generator) -> Ints:
-    order = random.permutation(len(strata))
-    order = order[np.argsort(strata[order], kind="stable")]
+    order = _by_stratum(random.permutation(len(strata)), strata)
     # Evenly spaced picks from a random start give each class its share to within a row.
     return order[(np.arange(n_picked) * len(strata) + random.integers(len(strata))) // n_picked]
 

@@ -1,12 +1,12 @@
 """The one thing that models are fitted on."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints, are_equal
 from foldwise.core.labels import Categories
+from foldwise.core.lazy import cached_property
 from foldwise.core.seeds import Seed
 from foldwise.core.table import Table
 
@@ -40,11 +40,17 @@ class Sample:
         return len(self.rows)
 
     def take(self, positions: Ints) -> "Sample":
-        return replace(self, rows=self.rows[positions], counts=self.counts[positions], weights=self.weights[positions])
+        # Values that are all alike need no gathering.
+        some = slice(len(positions))
+        counts = self.counts[some if self.is_plain else positions]
+        weights = self.weights[positions if self.is_weighted else some]
+        return Sample(self.table, self.rows[positions], counts, weights, self.seed)
 
     def with_counts(self, counts: Ints) -> "Sample":
         """With this many copies of each of its rows, which may be none."""
-        return replace(self, counts=counts).take(np.flatnonzero(counts))
+        (drawn,) = (counts > 0).nonzero()
+        weights = self.weights[drawn if self.is_weighted else slice(len(drawn))]
+        return Sample(self.table, self.rows[drawn], counts[drawn], weights, self.seed)
 
     def with_features(self, names: tuple[str, ...]) -> "Sample":
         return replace(self, table=self.table.select(names))
@@ -62,13 +68,20 @@ class Sample:
         """Its rows, copies included."""
         return int(self.counts.sum())
 
-    @property
+    @cached_property
     def is_weighted(self) -> bool:
-        return bool(np.ptp(self.weights))
+        return not are_equal(self.weights)
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether each row is there once, and all weigh the same."""
+        return not self.is_weighted and self.size == len(self)
 
     @cached_property
     def mass(self) -> Floats:
         """How much each row matters in a fit, on a scale where sums of squares neither overflow nor vanish."""
+        if not self.is_weighted:
+            return self.counts.astype(np.float64)
         relative = np.ldexp(self.weights, 1 - np.frexp(self.weights.max())[1])
         return np.asarray(self.counts * np.maximum(relative, LEAST_MASS))
 
@@ -86,3 +99,19 @@ class Sample:
     def labels(self) -> tuple[str, ...]:
         assert isinstance(self.table.target, Categories)
         return self.table.target.levels
+
+
+@dataclass(frozen=True, eq=False)
+class Related:
+    """Samples of one whole, whose fits may share work: the training rows of folds, or bootstrap replicates.
+
+    Of folds, `part_of` has for each row of the whole the one sample that lacks it, or their number if none does.
+    """
+
+    whole: Sample
+    samples: list[Sample]
+    part_of: Ints | None = None
+
+    @classmethod
+    def alone(cls, sample: Sample) -> "Related":
+        return cls(sample, [sample], np.ones(len(sample), dtype=np.int64))

@@ -8,7 +8,7 @@ from foldwise.core.arrays import Floats, Ints
 from foldwise.core.features.neighbours import Points
 from foldwise.core.labels import Categories
 from foldwise.core.resampling.sample import Sample
-from foldwise.core.table import Column, Table
+from foldwise.core.table import Column, Features, Table
 from foldwise.errors import Notice
 from foldwise.wording import count, join_some, quote
 
@@ -46,7 +46,7 @@ class Synthesis:
         }
         return replace(
             sample,
-            table=Table(features, extend(sample.table.target, self.bases)),
+            table=Table(Features(features), extend(sample.table.target, self.bases)),
             rows=np.arange(len(sample) + len(self.bases)),
             counts=np.append(sample.counts, np.ones(len(self.bases), dtype=np.int64)),
             weights=np.append(sample.weights, sample.weights[np.searchsorted(sample.rows, self.bases)]),

@@ -2,15 +2,16 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
+from typing import ClassVar
 
 import numpy as np
 
 from foldwise.core.arrays import Flags, Ints
 from foldwise.core.resampling.dealing import by_first_row, deal_groups, deal_rows, pick_rows
-from foldwise.core.resampling.sample import Sample
+from foldwise.core.resampling.sample import Related, Sample
 from foldwise.errors import InvalidInputError, Notice
 from foldwise.wording import count, join_some, quote, quote_all
 
@@ -27,9 +28,13 @@ class Fold:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Splitter(ABC):
+    # Whether each fold trains on every row that it does not test.
+    trains_on_the_rest: ClassVar[bool] = True
+
     repeats: int = 1
     # Rows of one group stay on one side.
     groups: Ints | None = None
+    _last_assigned: dict[tuple[Sample, int], Ints] = field(default_factory=dict, repr=False)
 
     @abstractmethod
     def folds_a_repeat(self, sample: Sample) -> int: ...
@@ -50,15 +55,27 @@ class Splitter(ABC):
 
     def make_folds(self, sample: Sample, numbers: Iterable[int]) -> Iterator[Fold]:
         """The folds with these numbers, counted from 0 through all repeats."""
-        assignments: dict[int, Ints] = {}
         folds_a_repeat = self.folds_a_repeat(sample)
         for number in numbers:
             repeat, fold = divmod(number, folds_a_repeat)
-            if repeat not in assignments:
-                assignments = {repeat: self.assign(sample, repeat)}
-            tested = assignments[repeat] == fold
-            train = sample.take(np.flatnonzero(self.training(sample, tested))).at(repeat=repeat, fold=fold)
-            yield Fold(repeat, fold, train, sample.take(np.flatnonzero(tested)))
+            tested = self._assigned(sample, repeat) == fold
+            train = sample.take(self.training(sample, tested).nonzero()[0]).at(repeat=repeat, fold=fold)
+            yield Fold(repeat, fold, train, sample.take(tested.nonzero()[0]))
+
+    def relate(self, sample: Sample, folds: Sequence[Fold]) -> Related:
+        """The training rows of some folds of one repeat."""
+        assignment = self._assigned(sample, folds[0].repeat)
+        # With one more at the end, for the rows that are never tested.
+        parts = np.full(self.folds_a_repeat(sample) + 1, len(folds))
+        parts[[fold.fold for fold in folds]] = np.arange(len(folds))
+        return Related(sample, [fold.train for fold in folds], parts[assignment])
+
+    def _assigned(self, sample: Sample, repeat: int) -> Ints:
+        if (assignment := self._last_assigned.get((sample, repeat))) is None:
+            assignment = self.assign(sample, repeat)
+            self._last_assigned.clear()
+            self._last_assigned[sample, repeat] = assignment
+        return assignment
 
     def _units(self, sample: Sample) -> tuple[int, str]:
         """How many things there are to deal out, and what they are."""
@@ -82,8 +99,8 @@ class Splitter(ABC):
         return [Notice("rare_class", message)] if rare else []
 
 
-def refuse(field: str, message: str) -> InvalidInputError:
-    return InvalidInputError("invalid_split", message, f"split.{field}")
+def refuse(name: str, message: str) -> InvalidInputError:
+    return InvalidInputError("invalid_split", message, f"split.{name}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,6 +204,8 @@ class TimeSeries(Splitter):
     """Each fold tests a stretch of time, and trains on all before it. It counts distinct times, not rows, so that
     rows of one time are never on both sides."""
 
+    trains_on_the_rest = False
+
     times: Ints
     folds: int = 5
     gap: int = 0
@@ -215,6 +234,11 @@ class TimeSeries(Splitter):
     def training(self, sample: Sample, tested: Flags) -> Flags:
         steps = np.unique(self.times[sample.rows], return_inverse=True)[1]
         return np.asarray(steps < steps[tested].min() - self.gap)
+
+    def relate(self, sample: Sample, folds: Sequence[Fold]) -> Related:
+        """A fold lacks more than its test rows here, so each is a whole of its own."""
+        (fold,) = folds
+        return Related.alone(fold.train)
 
 
 def strata_of(sample: Sample, stratify: bool) -> Ints:

@@ -10,11 +10,11 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from decimal import Context, Decimal, localcontext
-from functools import cached_property
 
 import numpy as np
 
 from foldwise.core.arrays import Floats
+from foldwise.core.lazy import cached_property
 
 Value = str | int | float | bool | None
 

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from foldwise.core.arrays import Floats
+from foldwise.core.lazy import cached_property
 from foldwise.core.search.dimensions import Countable, Dimension, Value
 
 # One coordinate for each parameter, in the space's order. Two candidates are the same when their points are.

@@ -67,7 +67,7 @@ def _about_medians(design: Design) -> tuple[Design, Floats]:
     """An outlier drags the mean so far that, on the other rows, the column would pass for the intercept."""
     if not design.has_intercept:
         return design, np.eye(design.n_terms)
-    medians = np.append(0, np.median(design.dense[:, 1:], axis=0))
+    medians = np.append(0, np.median(design.dense[:: max(len(design) // 1000, 1), 1:], axis=0))
     to_terms = np.eye(design.n_terms)
     to_terms[0, design.dense_terms] -= medians
     return replace(design, dense=design.dense - medians), to_terms

@@ -1,14 +1,14 @@
-"""Weighted least squares with its penalties, by QR on standardised columns."""
+"""Weighted least squares with its penalties, through a triangular factor of the standardised columns."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular
+from scipy.linalg import solve_triangular
 
 from foldwise.core.arrays import Flags, Floats, weighted_mean, weighted_median
 from foldwise.core.features.design import Design
 from foldwise.core.features.encoding import Encoding
+from foldwise.core.lazy import cached_property
 from foldwise.core.models.glm.coefficients import PENALISED
 from foldwise.core.models.glm.curvature import effective_parameters
 from foldwise.core.models.glm.lasso import Lasso, minimise_with_l1
@@ -16,10 +16,10 @@ from foldwise.core.models.glm.objective import Coordinates, MeanLoss, Objective
 from foldwise.core.models.glm.options import is_penalised
 from foldwise.core.models.glm.rank import independent_by_qr
 from foldwise.core.models.glm.solution import Solution, warn_of_stopping
+from foldwise.core.models.glm.triangles import BLOCK_ROWS, square_r, triangulate
 from foldwise.core.models.protocol import Spec
 from foldwise.core.resampling.sample import Sample
 
-BLOCK_ROWS = 4096
 QR_ROUNDING = 1e-13
 NO_RESIDUALS = "There are as many coefficients as rows, so nothing is left to estimate the error from."
 
@@ -31,17 +31,23 @@ class LeastSquares:
     sample: Sample
     spec: Spec
     encoding: Encoding
-    design: Design
-    target: Floats
     centre: float
+    # Given where it follows from sums that samples share.
+    known_triangle: Floats | None = None
 
     @classmethod
     def of(cls, sample: Sample, spec: Spec, encoding: Encoding) -> "LeastSquares":
         # One wild value would drag a mean so far that the other rows lose their digits.
         middle = weighted_mean if spec["loss"] == "squared" else weighted_median
-        centre = middle(sample.numbers, sample.mass) if encoding.has_intercept else 0.0
-        design = encoding.design(sample.table.features, sample.rows)
-        return cls(sample, spec, encoding, design, sample.numbers - centre, centre)
+        return cls(sample, spec, encoding, middle(sample.numbers, sample.mass) if encoding.has_intercept else 0.0)
+
+    @cached_property
+    def design(self) -> Design:
+        return self.encoding.design(self.sample.table.features, self.sample.rows)
+
+    @cached_property
+    def target(self) -> Floats:
+        return self.sample.numbers - self.centre
 
     @cached_property
     def shares(self) -> Floats:
@@ -50,13 +56,19 @@ class LeastSquares:
     @cached_property
     def triangle(self) -> Floats:
         """The R of [X y], under weights that sum to 1."""
-        return _triangulate(self.design, self.target, np.sqrt(self.shares))
+        return (
+            triangulate(self.design, self.target, self.shares) if self.known_triangle is None else self.known_triangle
+        )
+
+    @property
+    def n_terms(self) -> int:
+        return len(self.triangle) - 1
 
     @cached_property
     def _reduced(self) -> tuple[Flags, Floats]:
-        if self.spec["l1"]:
-            return np.ones(self.design.n_terms, dtype=bool), self.triangle
-        most = self.design.n_terms if self.spec["l2"] else len(self.design)
+        if self.spec["l1"] or (self.known_triangle is not None and not self.spec["l2"]):
+            return np.ones(self.n_terms, dtype=bool), self.triangle
+        most = self.n_terms if self.spec["l2"] else len(self.sample)
         return independent_by_qr(self._with_ridge(self.triangle), self.encoding.offsets(), most)
 
     @property
@@ -113,19 +125,19 @@ class LeastSquares:
 
     def reweighted(self, weights: Floats) -> Floats:
         """The coefficients with each row's weight multiplied, and the penalties as they are."""
-        triangle = _triangulate(self.design, self.target, np.sqrt(self.shares * weights))
+        triangle = triangulate(self.design, self.target, self.shares * weights)
         if self.spec["l1"]:
             return self.coordinates.to_terms(self._lasso(triangle).point)
-        return self._substitute(_square_r(self._with_ridge(triangle)[:, np.append(self.free, True)]))
+        return self._substitute(square_r(self._with_ridge(triangle)[:, np.append(self.free, True)]))
 
     def leverages(self) -> Floats:
         """The diagonal of the hat matrix."""
-        inverse = np.zeros((self.design.n_terms, int(self.free.sum())))
+        inverse = np.zeros((self.n_terms, int(self.free.sum())))
         inverse[self.free] = solve_triangular(self._reduced[1][:-1, :-1], np.eye(inverse.shape[1]))
         leverages = np.empty(len(self.design))
         for start in range(0, len(self.design), BLOCK_ROWS):
             rows = slice(start, start + BLOCK_ROWS)
-            block = np.zeros((len(leverages[rows]), self.design.n_terms))
+            block = np.zeros((len(leverages[rows]), self.n_terms))
             self.design.fill(rows, block)
             leverages[rows] = np.square(block @ inverse).sum(axis=1) * self.shares[rows]
         return leverages
@@ -153,17 +165,17 @@ class LeastSquares:
         if not self.spec["l2"]:
             return triangle
         ridge = np.sqrt(np.append(self.spec["l2"] * self.encoding.variances(), 0))
-        return _square_r(np.vstack([np.diag(ridge), triangle]))
+        return square_r(np.vstack([np.diag(ridge), triangle]))
 
     def _substitute(self, triangle: Floats) -> Floats:
-        coefficients = np.zeros((self.design.n_terms, 1))
-        coefficients[self.free, 0] = solve_triangular(triangle[:-1, :-1], triangle[:-1, -1])
+        coefficients = np.zeros((self.n_terms, 1))
+        coefficients[self.free, 0] = solve_triangular(triangle[:-1, :-1], triangle[:-1, -1], check_finite=False)
         return coefficients
 
     def _lasso(self, triangle: Floats) -> Lasso:
         gram = triangle[:, :-1].T @ triangle[:, :-1]
         objective = Objective(self.coordinates, _squared_loss(triangle))
-        return minimise_with_l1(objective, lambda _: gram, np.zeros(self.design.n_terms))
+        return minimise_with_l1(objective, lambda _: gram, np.zeros(self.n_terms))
 
     def _count_parameters(self) -> float:
         if not self.spec["l2"]:
@@ -178,23 +190,3 @@ def _squared_loss(triangle: Floats) -> MeanLoss:
         return float(errors @ errors / 2), (errors @ triangle)[:-1, None]
 
     return mean_loss
-
-
-def _square_r(matrix: Floats) -> Floats:
-    return np.asarray(qr(matrix, mode="raw", overwrite_a=True, check_finite=False)[1])
-
-
-def _triangulate(design: Design, target: Floats, root_weights: Floats) -> Floats:
-    """The R of the weighted [X y], a block of rows at a time to bound the memory."""
-    width = design.n_terms + 1
-    triangle = np.zeros((width, width))
-    for start in range(0, len(design), BLOCK_ROWS):
-        rows = slice(start, start + BLOCK_ROWS)
-        stack = np.zeros((width + len(target[rows]), width), order="F")
-        stack[:width] = triangle
-        block = stack[width:]
-        design.fill(rows, block)
-        block[:, -1] = target[rows]
-        block *= root_weights[rows, None]
-        triangle = _square_r(stack)
-    return triangle

@@ -1,5 +1,6 @@
 """Linear regression: least squares or a robust loss, with any penalty and either solver."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -14,13 +15,15 @@ from foldwise.core.models.glm.coefficients import UNFINISHED
 from foldwise.core.models.glm.descent import NEGLIGIBLE_LIKELIHOOD, descend, scatter, warn_of_descent
 from foldwise.core.models.glm.least_squares import LeastSquares
 from foldwise.core.models.glm.options import GRADIENT_DESCENT, settle_solver
+from foldwise.core.models.glm.shared_sums import FittedValues, Summed, can_share_sums, leverages_of, sum_samples
 from foldwise.core.models.glm.solution import Solution
 from foldwise.core.models.glm.summaries import summarise_regression
 from foldwise.core.models.glm.terms_model import TermsModel, encode_and_solve
+from foldwise.core.models.glm.triangles import FEWEST_ROWS_FOR_GRAM
 from foldwise.core.models.protocol import Coefficient, Explanation, Shape, Size, Spec, State
 from foldwise.core.predictions import Task
-from foldwise.core.resampling.sample import Sample
-from foldwise.core.table import Features, count_missing
+from foldwise.core.resampling.sample import Related, Sample
+from foldwise.core.table import Features
 from foldwise.errors import InvalidInputError
 
 NO_LIKELIHOOD = "A robust loss is not the likelihood of any one distribution."
@@ -31,6 +34,8 @@ class Linear(TermsModel):
     kind = "linear"
 
     problem: LeastSquares | None = None
+    # Of a fit from shared sums: those, and its place among the predictions that were made with it.
+    shared: tuple[Summed, FittedValues, int] | None = None
 
     @classmethod
     def task_of(cls, spec: Spec) -> Task | None:
@@ -55,15 +60,34 @@ class Linear(TermsModel):
             problems.append(LeastSquares.of(sample, spec, encoding))
             return _solve(problems[-1])
 
-        encoding, solution = encode_and_solve(sample, spec, solve)
-        coefficients = solution.coefficients.copy()
-        coefficients[: encoding.has_intercept] += problems[-1].centre
+        solution = encode_and_solve(sample, spec, solve)[1]
+        return cls._of(problems[-1], solution)
+
+    @classmethod
+    def shares_work(cls, spec: Spec, shape: Shape) -> bool:
+        return can_share_sums(spec, shape)
+
+    @classmethod
+    def fit_together(cls, related: Related, specs: Sequence[Spec]) -> list[list[Self] | None]:
+        fitted = FittedValues(related.whole.table.features)
+
+        def fit(sample: Sample, spec: Spec, summed: Summed) -> Self:
+            problem = LeastSquares(sample, spec, summed.encoding, summed.centre, summed.triangle)
+            model = cls._of(problem, _solve(problem))
+            model.shared = summed, fitted, fitted.add(summed, model.coefficients)
+            return model
+
+        return [
+            summed and [fit(sample, spec, summed) for spec in specs]
+            for sample, summed in zip(related.samples, sum_samples(related), strict=True)
+        ]
+
+    @classmethod
+    def _of(cls, problem: LeastSquares, solution: Solution) -> Self:
+        encoding, coefficients = problem.encoding, solution.coefficients.copy()
+        coefficients[: encoding.has_intercept] += problem.centre
         return cls(
-            encoding=encoding,
-            coefficients=coefficients,
-            solution=solution,
-            problem=problems[-1],
-            notices=solution.notices,
+            encoding=encoding, coefficients=coefficients, solution=solution, problem=problem, notices=solution.notices
         )
 
     @classmethod
@@ -74,13 +98,24 @@ class Linear(TermsModel):
     def leave_each_out(self, sample: Sample) -> Floats:
         assert self.problem is not None
         assert self.solution is not None
-        numbers = (column for column in sample.table.features.values() if not isinstance(column, Categories))
-        if self.encoding.warn_of_pooling() or any(count_missing(column, sample.rows) for column in numbers):
+        features = sample.table.features
+        numbers = (name for name, column in features.items() if not isinstance(column, Categories))
+        if self.encoding.warn_of_pooling() or any(features.count_missing(name, sample.rows) for name in numbers):
             return np.full(len(sample), np.nan)
-        rest = 1 - self.problem.leverages()
-        return sample.numbers - self.problem.residuals(self.solution.coefficients) / np.where(rest > 1e-6, rest, np.nan)
+        if self.shared:
+            residuals, leverages = (
+                sample.numbers - self.predict(features, sample.rows),
+                leverages_of(self.shared[0], sample),
+            )
+        else:
+            residuals, leverages = self.problem.residuals(self.solution.coefficients), self.problem.leverages()
+        # Where one row decides a coefficient all but alone, the quotient would magnify the fit's rounding.
+        least = 1e-2 if self.shared or len(sample) >= FEWEST_ROWS_FOR_GRAM else 1e-6
+        return sample.numbers - residuals / np.where(1 - leverages > least, 1 - leverages, np.nan)
 
     def predict(self, features: Features, rows: Ints) -> Floats:
+        if self.shared and features is self.shared[1].features:
+            return self.shared[1].of(self.shared[2])[rows]
         return self.encoding.linear_predictor(features, rows, self.coefficients)[:, 0]
 
     def parameters(self, sample: Sample, positive: int | None) -> list[Coefficient]:
@@ -94,6 +129,10 @@ class Linear(TermsModel):
             convergence=self.solution.convergence,
             summary=summarise_regression(self.problem, self.solution),
         )
+
+    def count_parameters(self, sample: Sample, spec: Spec) -> float:
+        assert self.solution is not None
+        return self.solution.count_parameters()
 
     def size(self, sample: Sample, spec: Spec) -> Size:
         assert self.solution is not None

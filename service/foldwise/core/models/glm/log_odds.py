@@ -123,7 +123,7 @@ def _std_errors(
     covariance = identification.covariance(objective.information(probabilities, objective.mass))
     if sample.is_weighted:
         # Relative weights are no counts, so the likelihood's own curvature will not do: the sandwich.
-        scatter = objective.block_gram(objective.residuals(probabilities), sample.mass**2 / sample.counts)
+        scatter = objective.block_gram(objective.residuals(probabilities, sample.mass), 1 / sample.counts)
         covariance = covariance @ scatter @ covariance
     else:
         covariance *= sample.mass[0] / sample.counts[0]

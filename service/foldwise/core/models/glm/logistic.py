@@ -5,6 +5,7 @@ from functools import partial
 from typing import Self
 
 import numpy as np
+from scipy.special import log_softmax
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.features.encoding import Encoding
@@ -42,7 +43,8 @@ class Logistic(TermsModel):
 
     @classmethod
     def fit(cls, sample: Sample, spec: Spec) -> Self:
-        classes, codes = np.unique(sample.class_codes, return_inverse=True)
+        is_present = np.bincount(codes := sample.class_codes) > 0
+        classes, codes = np.flatnonzero(is_present), (is_present.cumsum() - 1)[codes]
         encoding, solution = encode_and_solve(sample, spec, partial(solve_log_odds, sample, spec, codes))
         return cls(
             encoding=encoding,
@@ -55,7 +57,7 @@ class Logistic(TermsModel):
 
     def predict(self, features: Features, rows: Ints) -> Floats:
         probabilities = np.zeros((len(rows), self.n_classes))
-        probabilities[:, self.classes] = softmax(self.encoding.linear_predictor(features, rows, self.coefficients))[0]
+        probabilities[:, self.classes] = softmax(self.encoding.linear_predictor(features, rows, self.coefficients))
         return probabilities
 
     def parameters(self, sample: Sample, positive: int | None) -> list[Coefficient]:
@@ -76,7 +78,8 @@ class Logistic(TermsModel):
 
     def explain(self, sample: Sample, spec: Spec, positive: int | None, confidence: float) -> Explanation:
         assert self.solution is not None
-        logs = softmax(self.encoding.linear_predictor(sample.table.features, sample.rows, self.coefficients))[1]
+        log_odds = self.encoding.linear_predictor(sample.table.features, sample.rows, self.coefficients)
+        logs = log_softmax(np.column_stack([np.zeros(len(sample)), log_odds]), axis=1)
         of_truth = logs[np.arange(len(sample)), np.searchsorted(self.classes, sample.class_codes)]
         parameters = self.solution.count_parameters()
         return Explanation(

@@ -7,6 +7,7 @@ import numpy as np
 from foldwise.core.arrays import Flags, Floats, Ints
 from foldwise.core.features.design import Design
 from foldwise.core.models.glm.curvature import solve_damped
+from foldwise.core.models.glm.kernels import softmax_loss, weigh_residuals
 
 MAX_STEPS = 100
 HALVINGS = 12
@@ -16,13 +17,15 @@ CAUTIONS = (0, 1e-12, 1e-9, 1e-6, 1e-3, 1, 1e3)
 TOLERANCE = 1e-9
 
 
-def softmax(log_odds: Floats) -> tuple[Floats, Floats]:
-    """Probabilities and their logarithms, for rows × all classes but the reference."""
-    scores = np.vstack([np.zeros(len(log_odds)), log_odds.T])
-    scores -= scores.max(axis=0)
-    exponentials = np.exp(scores)
-    totals = exponentials.sum(axis=0)
-    return (exponentials / totals).T, (scores - np.log(totals)).T
+def softmax(log_odds: Floats) -> Floats:
+    """Probabilities, for rows × all classes but the reference."""
+    return log_loss(log_odds, np.empty(0, dtype=np.int64), np.empty(0))[1]
+
+
+def log_loss(log_odds: Floats, classes: Ints, mass: Floats) -> tuple[float, Floats]:
+    """The total, and the probabilities."""
+    probabilities = np.empty((len(log_odds), log_odds.shape[1] + 1))
+    return softmax_loss(log_odds, classes, mass, probabilities), probabilities
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +62,16 @@ class LogLoss:
         return np.asarray(np.kron(self.coupling, self.penalties[np.ix_(self.free, self.free)]))
 
     def evaluate(self, coefficients: Floats) -> tuple[float, Floats]:
-        probabilities, logs = softmax(self.design.times(coefficients))
-        loss = -np.sum(self.mass * logs[np.arange(len(logs)), self.classes])
+        loss, probabilities = log_loss(self.design.times(coefficients), self.classes, self.mass)
         return float(loss + np.sum(coefficients * self._pull(coefficients)) / 2), probabilities
 
-    def residuals(self, probabilities: Floats) -> Floats:
-        return np.asarray(probabilities[:, 1:] - (self.classes[:, None] == np.arange(1, self.n_classes)))
+    def residuals(self, probabilities: Floats, weights: Floats) -> Floats:
+        residuals = np.empty((len(weights), self.n_classes - 1))
+        weigh_residuals(probabilities, self.classes, weights, residuals)
+        return residuals
 
     def gradient(self, coefficients: Floats, probabilities: Floats) -> Floats:
-        slopes = self.design.transposed_times(self.residuals(probabilities) * self.mass[:, None])
+        slopes = self.design.transposed_times(self.residuals(probabilities, self.mass))
         return self.flatten(slopes + self._pull(coefficients))
 
     def information(self, probabilities: Floats, weights: Floats) -> Floats:

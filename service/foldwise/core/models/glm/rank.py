@@ -31,6 +31,8 @@ def independent_by_qr(triangle: Floats, offsets: Floats, most: int) -> tuple[Fla
     """For the R of [X y]: which columns of X to keep, and the R of those and y. Its rank is at `most` this."""
     lengths = np.linalg.norm(triangle[:, :-1], axis=0)
     rounding = rounding_of(lengths, offsets)
+    if len(lengths) <= most and (np.abs(triangle.diagonal()[:-1]) > np.maximum(WEAK * lengths, rounding)).all():
+        return np.ones(len(lengths), dtype=bool), triangle
     independent = np.zeros(len(lengths), dtype=bool)
     kept = 0
     for column, length in enumerate(lengths):

@@ -54,14 +54,14 @@ class TermsModel(Model):
     def _estimates(self, labels: list[str | None], sign: int = 1) -> list[Coefficient]:
         """Output by output, in the data's units."""
         assert self.solution is not None
-        free, runs_off = self.solution.free, self.solution.runs_off
-        estimates = sign * (self.encoding.to_data_units() @ self.coefficients) + 0.0
+        free, runs_off, terms = self.solution.free.tolist(), self.solution.runs_off, self.encoding.terms
+        estimates = (sign * (self.encoding.to_data_units() @ self.coefficients) + 0.0).tolist()
 
         def describe(index: int, output: int) -> Coefficient:
-            term, label = self.encoding.terms[index], labels[output]
+            term, label = terms[index], labels[output]
             if not free[index] or (runs_off is not None and runs_off[index, output]):
                 return Coefficient(term, label, None, undefined=SEPARATED if free[index] else COLLINEAR)
-            estimate = finite_or_none(estimates[index, output])
+            estimate = finite_or_none(estimates[index][output])
             return Coefficient(term, label, estimate, undefined=TOO_LARGE if estimate is None else None)
 
         return [describe(index, output) for output in range(len(labels)) for index in range(len(free))]

@@ -54,19 +54,18 @@ class Forest(Model):
     def fit(cls, sample: Sample, spec: Spec) -> Self:
         asked, random = spec["max_features"], sample.seed.stream("forest")
         n_tried = int(asked) if asked >= 1 else max(int(asked * len(sample.table.features) + 1e-9), 1)
-        grower, copies = Grower(sample, spec), np.repeat(np.arange(len(sample)), sample.counts)
+        grower, copies = Grower(sample), np.repeat(np.arange(len(sample)), sample.counts)
         trees = []
         for _ in range(spec["trees"]):
             drawn = np.bincount(copies[random.integers(len(copies), size=len(copies))], minlength=len(sample))
-            trees.append(grower.grow(sample.with_counts(drawn), n_tried, int(random.integers(2**31))))
-        return cls(trees, Vocabulary.learn(sample), sample.table.n_classes > 0)
+            trees.append(grower.grow(sample.with_counts(drawn), spec, n_tried, int(random.integers(2**31))))
+        return cls(trees, grower.vocabulary, sample.table.n_classes > 0)
 
     def predict(self, features: Features, rows: Ints) -> Floats:
-        used = self._used_features()
-        cells = self.vocabulary.cells(features, rows, used)
+        binding = self.vocabulary.bind(features)
         # Summed about the first tree's, which keeps the digits of large, close numbers, and certainty exact.
-        first = self.trees[0].predict(cells, used)
-        mean = first + sum(tree.predict(cells, used) - first for tree in self.trees[1:]) / len(self.trees)
+        first = self.trees[0].predict(binding, rows)
+        mean = first + sum(tree.predict(binding, rows) - first for tree in self.trees[1:]) / len(self.trees)
         return np.clip(mean, 0, 1) if self.is_classifier else mean[:, 0]
 
     def warn_of_cells(self, features: Features, rows: Ints) -> list[Notice]:

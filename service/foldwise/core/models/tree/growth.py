@@ -4,16 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints, as_ints
 from foldwise.core.labels import Categories
 from foldwise.core.models.protocol import Spec
-from foldwise.core.models.tree import kernels
-from foldwise.core.models.tree.kernels import ABOVE, BELOW, COUNT, FEATURE, LEAF, LEFT, SUMS, WEIGHT
+from foldwise.core.models.tree import layout_kernels as layout
+from foldwise.core.models.tree.grow_kernels import grow, keep_rows
+from foldwise.core.models.tree.layout_kernels import ABOVE, BELOW, COUNT, FEATURE, LEAF, LEFT, SUMS, WEIGHT
 from foldwise.core.models.tree.nodes import Nodes, gather_ranges
-from foldwise.core.models.tree.vocabulary import codes_present
+from foldwise.core.models.tree.vocabulary import Vocabulary
+from foldwise.core.rank_codes import FEW_CODES
 from foldwise.core.resampling.sample import Sample
 
-CRITERIA = {"gini": kernels.GINI, "entropy": kernels.ENTROPY, "mse": kernels.MSE}
+CRITERIA = {"gini": layout.GINI, "entropy": layout.ENTROPY, "mse": layout.MSE}
+# Clearing and subtracting a longer histogram would cost small nodes more than it saves large ones.
+LONGEST_HISTOGRAM, MOST_HISTOGRAMS = 32_768, 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,70 +31,78 @@ class _Grown:
 class Grower:
     """Grows trees on a sample or on parts of it. Their levels are numbered as in the whole sample's vocabulary."""
 
-    def __init__(self, whole: Sample, spec: Spec) -> None:
-        self._spec, self._ranks = spec, whole.table.rank_codes
-        self._present = {
-            index: codes_present(column, whole.rows)
-            for index, column in enumerate(whole.table.features.values())
-            if isinstance(column, Categories)
-        }
+    def __init__(self, whole: Sample) -> None:
+        self._ranks, self.vocabulary = whole.table.rank_codes, Vocabulary.learn(whole)
+        self._binding = self.vocabulary.bind(whole.table.features)
+        self._categorical = np.array([values is None for values in self._ranks.values], dtype=bool)
+        self._has_list = self._ranks.sizes >= FEW_CODES
+        # The first list is of the rows as they come.
+        self._places = np.where(self._has_list, self._has_list.cumsum(), (~self._has_list).cumsum() - 1)
+        self._starts = np.append(0, (self._ranks.sizes[~self._has_list] + 1).cumsum()) * whole.table.n_classes
 
-    def grow(self, sample: Sample, n_tried: int | None = None, seed: int = 0) -> Nodes:
+    def grow(self, sample: Sample, spec: Spec, n_tried: int | None = None, seed: int = 0) -> Nodes:
         """Each split is the best among `n_tried` features drawn at random; by default, among all."""
-        grown = self._run_kernel(sample, n_tried or len(self._ranks.sizes), seed)
-        links, totals = grown.links, grown.totals
+        grown = self._run_kernel(sample, spec, n_tried or len(self._ranks.sizes), seed)
+        links, totals, binding = grown.links, grown.totals, self._binding
         split_feature = np.where(links[:, LEFT] == LEAF, LEAF, links[:, FEATURE])
-        is_categorical = np.isin(split_feature, list(self._present))
-        starts, positions = gather_ranges(links[:, BELOW], (links[:, ABOVE] - links[:, BELOW]) * is_categorical)
-        categories = grown.pool[positions]
-        owners = np.repeat(np.arange(len(links)), np.diff(starts))
-
-        threshold = np.full(len(links), np.nan)
-        for index in np.unique(split_feature[split_feature != LEAF]).tolist():
+        is_categorical = np.append(self._categorical, False)[split_feature]
+        lengths = (links[:, ABOVE] - links[:, BELOW]) * is_categorical
+        starts, positions = gather_ranges(links[:, BELOW], lengths)
+        categories, owners = grown.pool[positions], np.arange(len(links)).repeat(lengths)
+        threshold, owners_feature = np.full(len(links), np.nan), split_feature[owners]
+        for index in np.bincount(split_feature + 1)[1:].nonzero()[0].tolist():
             if (values := self._ranks.values[index]) is None:
-                own = split_feature[owners] == index
-                categories[own] = np.searchsorted(self._present[index], categories[own])
+                own, present = (
+                    owners_feature == index,
+                    binding.level_codes[slice(*binding.level_starts[index : index + 2])],
+                )
+                categories[own] = present.searchsorted(categories[own])
             else:
-                own = split_feature == index
+                (own,) = (split_feature == index).nonzero()
                 threshold[own] = _between(values, links[own, BELOW], links[own, ABOVE])
-
         nodes = Nodes(
             left=links[:, LEFT],
             feature=split_feature,
             threshold=threshold,
-            missing_left=links[:, kernels.MISSING_LEFT] == 1,
+            missing_left=links[:, layout.MISSING_LEFT] == 1,
             category_starts=starts,
-            categories=categories[np.lexsort((categories, owners))],
+            categories=np.sort(owners << 32 | categories) & 0xFFFFFFFF,
             n_rows=totals[:, COUNT].astype(np.int64),
             share=totals[:, WEIGHT] / totals[0, WEIGHT],
             impurity=grown.impurities,
             value=totals[:, SUMS:] / (totals[:, WEIGHT, None] if sample.table.n_classes else 1),
         )
-        return nodes.cut(None, self._spec["ccp_alpha"])
+        return nodes.level_by_level().cut(None, spec["ccp_alpha"])
 
-    def _run_kernel(self, sample: Sample, n_tried: int, seed: int) -> _Grown:
-        n_rows, n_classes, ranks, spec = len(sample), sample.table.n_classes, self._ranks, self._spec
+    def _run_kernel(self, sample: Sample, spec: Spec, n_tried: int, seed: int) -> _Grown:
+        n_rows, table, ranks, target = len(sample), sample.table, self._ranks, sample.table.target
         max_depth = min(spec["max_depth"] or n_rows, n_rows)
         max_leaves = min(spec["max_leaf_nodes"] or n_rows, n_rows)
         capacity = 2 * min(max_leaves, 2 ** min(max_depth, 40))
-        links = np.zeros((capacity, kernels.N_LINKS), dtype=np.int64)
-        totals, impurities = np.zeros((capacity, SUMS + max(n_classes, 1))), np.zeros(capacity)
-        n_nodes, pool = kernels.grow(
-            ranks.codes.take(sample.rows, axis=1),
-            ranks.sizes,
-            np.array([values is None for values in ranks.values], dtype=bool),
-            np.column_stack([sample.counts, sample.mass, sample.mass]),
-            (SUMS + (sample.class_codes if n_classes else np.zeros(n_rows))).astype(np.int32),
-            np.empty(0) if n_classes else sample.numbers,
-            CRITERIA[spec["criterion"]],
-            max_depth,
-            max_leaves,
-            spec["min_samples_leaf"],
-            n_tried,
-            seed,
-            links,
-            totals,
-            impurities,
+        links = np.zeros((capacity, layout.N_LINKS), dtype=np.int64)
+        totals, impurities = np.zeros((capacity, SUMS + max(table.n_classes, 1))), np.zeros(capacity)
+        counts = mass = np.zeros(table.n_rows)
+        counts[sample.rows] = 1.0 if sample.is_plain else sample.counts
+        if sample.is_weighted:
+            mass = np.zeros(table.n_rows)
+            mass[sample.rows] = sample.mass
+        lists = np.empty((1 + len(ranks.lists), n_rows + 1), dtype=np.int32)
+        lists[0, :-1] = sample.rows
+        keep_rows(ranks.lists, counts > 0, lists[1:])
+        # A forest's node tries too few features for one pass over them all to pay.
+        is_counted = (
+            not sample.is_weighted and n_tried == len(ranks.sizes) and 0 < self._starts[-1] <= LONGEST_HISTOGRAM
+        )
+        if isinstance(target, Categories):
+            pull, classes, numbers = mass * (target.codes == 0), as_ints(target.codes), np.empty(0)
+        else:
+            pull, classes, numbers = np.empty(table.n_rows), np.empty(0, dtype=np.int64), target
+        n_nodes, pool = grow(
+            *(ranks.codes, ranks.sizes, self._categorical, self._has_list, self._places, ranks.few, self._starts),
+            *(np.empty((MOST_HISTOGRAMS * is_counted, self._starts[-1]), dtype=np.int32), lists),
+            *(counts, mass, pull, classes, np.ascontiguousarray(numbers), sample.is_plain, not sample.is_weighted),
+            *(CRITERIA[spec["criterion"]], max_depth, max_leaves, spec["min_samples_leaf"], n_tried, seed),
+            *(links, totals, impurities),
         )
         return _Grown(links[:n_nodes], totals[:n_nodes], impurities[:n_nodes], np.array(pool, dtype=np.int64))
 

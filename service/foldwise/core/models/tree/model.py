@@ -40,7 +40,8 @@ class Tree(Model):
 
     @classmethod
     def fit(cls, sample: Sample, spec: Spec) -> Self:
-        return cls(Grower(sample, spec).grow(sample), Vocabulary.learn(sample), sample.table.n_classes > 0)
+        grower = Grower(sample)
+        return cls(grower.grow(sample, spec), grower.vocabulary, sample.table.n_classes > 0)
 
     @classmethod
     def fit_many(cls, sample: Sample, specs: Sequence[Spec]) -> Iterator[Self]:
@@ -51,16 +52,16 @@ class Tree(Model):
             depth = spec["max_leaf_nodes"] and spec["max_depth"]
             return spec["criterion"], spec["min_samples_leaf"], spec["max_leaf_nodes"], depth
 
-        vocabulary, grown = Vocabulary.learn(sample), {}
+        grower, grown = Grower(sample), {}
         for spec in specs:
             if (key := family(spec)) not in grown:
                 depth = max(other["max_depth"] or len(sample) for other in specs if family(other) == key)
-                grown[key] = Grower(sample, {**spec, "max_depth": depth, "ccp_alpha": 0}).grow(sample)
-            yield cls(grown[key].cut(spec["max_depth"], spec["ccp_alpha"]), vocabulary, sample.table.n_classes > 0)
+                grown[key] = grower.grow(sample, {**spec, "max_depth": depth, "ccp_alpha": 0})
+            nodes = grown[key].cut(spec["max_depth"], spec["ccp_alpha"])
+            yield cls(nodes, grower.vocabulary, sample.table.n_classes > 0)
 
     def predict(self, features: Features, rows: Ints) -> Floats:
-        used = self.nodes.used_features()
-        values = self.nodes.predict(self.vocabulary.cells(features, rows, used), used)
+        values = self.nodes.predict(self.vocabulary.bind(features), rows)
         return values if self.is_classifier else values[:, 0]
 
     def warn_of_cells(self, features: Features, rows: Ints) -> list[Notice]:
@@ -69,6 +70,9 @@ class Tree(Model):
     def explain(self, sample: Sample, spec: Spec, positive: int | None, confidence: float) -> Explanation:
         gains = self.nodes.gains_by_feature(len(self.vocabulary.levels))
         return Explanation(importances=self.vocabulary.as_importances(gains))
+
+    def count_parameters(self, sample: Sample, spec: Spec) -> float:
+        return self.nodes.n_parameters
 
     def size(self, sample: Sample, spec: Spec) -> Size:
         """A bit a node gives the shape. A split then names its feature, and its cut or a side for each level."""

@@ -1,12 +1,13 @@
 """A grown tree, as arrays over its nodes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from foldwise.core.arrays import ROUNDING, Flags, Floats, Ints
-from foldwise.core.models.tree.kernels import LEAF, find_leaves
+from foldwise.core.arrays import ROUNDING, Flags, Floats, Ints, as_ints
+from foldwise.core.models.tree.layout_kernels import LEAF
+from foldwise.core.models.tree.vocabulary import Binding
+from foldwise.core.models.tree.walk_kernels import find_leaves
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,20 +45,43 @@ class Nodes:
     def used_features(self) -> list[int]:
         return np.flatnonzero(np.bincount(self.feature[self.left != LEAF])).tolist()
 
-    def predict(self, cells: Floats, used: Sequence[int]) -> Floats:
-        """Each row's leaf's value. `cells` has a line for each of the features `used`, which ascend."""
-        leaves, lines = np.empty(cells.shape[1], dtype=np.int64), np.searchsorted(used, self.feature)
+    def predict(self, binding: Binding, rows: Ints) -> Floats:
+        """Each row's leaf's value."""
+        leaves, by_code = np.empty(len(rows), dtype=np.int64), np.zeros(binding.most_codes + 2, dtype=bool)
         find_leaves(
-            cells, self.left, lines, self.threshold, self.missing_left, self.category_starts, self.categories, leaves
+            *(binding.features.cells, binding.lines, binding.level_starts, binding.level_codes, by_code, as_ints(rows)),
+            *(
+                self.left,
+                self.feature,
+                self.threshold,
+                self.missing_left,
+                self.category_starts,
+                self.categories,
+                leaves,
+            ),
         )
-        return self.value[leaves]
+        return self.value.take(leaves, axis=0)
 
     def categories_of(self, node: int) -> Ints:
         return self.categories[self.category_starts[node] : self.category_starts[node + 1]]
 
     def cut(self, max_depth: int | None, alpha: float) -> "Nodes":
-        nodes = self._level_by_level(max_depth)
-        return nodes._pruned(alpha)._level_by_level(None) if alpha else nodes
+        """Of nodes that are numbered level by level."""
+        nodes = self._top(max_depth) if max_depth else self
+        return nodes._pruned(alpha).level_by_level() if alpha else nodes
+
+    def _top(self, max_depth: int) -> "Nodes":
+        splits_up_to, n_inner, n_kept = (self.left != LEAF).cumsum(), 0, 1
+        for _ in range(max_depth):
+            if n_inner == len(self):
+                break
+            n_inner, n_kept = n_kept, 1 + 2 * int(splits_up_to[n_kept - 1])
+        kept = {name: values[:n_kept] for name, values in vars(self).items()}
+        kept["left"], kept["feature"] = kept["left"].copy(), kept["feature"].copy()
+        kept["left"][n_inner:] = kept["feature"][n_inner:] = LEAF
+        n_listed = self.category_starts[n_inner]
+        starts = np.minimum(self.category_starts[: n_kept + 1], n_listed)
+        return Nodes(**kept | {"category_starts": starts, "categories": self.categories[:n_listed]})
 
     def _pruned(self, alpha: float) -> "Nodes":
         """The smallest subtree with the least total leaf impurity + alpha × leaves."""
@@ -71,14 +95,14 @@ class Nodes:
                     cost[node] = below
         return replace(self, left=np.array(left, dtype=np.int64))
 
-    def _level_by_level(self, max_depth: int | None) -> "Nodes":
-        """Only the nodes that the root reaches within this depth, numbered from the top down."""
+    def level_by_level(self) -> "Nodes":
+        """Only the nodes that the root reaches, numbered from the top down."""
         levels = [np.zeros(1, dtype=np.int64)]
-        while len(levels[-1]) and len(levels) <= (max_depth or len(self)):
+        while len(levels[-1]):
             lefts = self.left[levels[-1]]
             levels.append((lefts[lefts != LEAF, None] + np.arange(2)).ravel())
         kept = np.concatenate(levels)
-        splits = (self.left[kept] != LEAF) & (np.arange(len(kept)) < len(kept) - len(levels[-1]))
+        splits = self.left[kept] != LEAF
         starts, positions = gather_ranges(self.category_starts[kept], np.diff(self.category_starts)[kept] * splits)
         return Nodes(
             left=np.where(splits, 2 * np.cumsum(splits) - 1, LEAF),

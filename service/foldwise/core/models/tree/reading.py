@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from math import inf, isinf
 
 from foldwise.core import labels
-from foldwise.core.models.tree.kernels import LEAF
+from foldwise.core.models.tree.layout_kernels import LEAF
 from foldwise.core.models.tree.model import Tree
 from foldwise.wording import quote_all
 

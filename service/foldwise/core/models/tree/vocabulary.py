@@ -1,17 +1,33 @@
 """How models made of trees read features: numbers as they are, levels by their place among the training rows'."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import accumulate
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints, as_ints
 from foldwise.core.features.notices import UNSEEN, warn_of_imputed, warn_of_unseen
 from foldwise.core.labels import MISSING, Categories
 from foldwise.core.models.protocol import State
+from foldwise.core.models.tree.walk_kernels import flag_codes
 from foldwise.core.resampling.sample import Sample
-from foldwise.core.table import Features, count_missing
+from foldwise.core.table import Features
 from foldwise.errors import Notice
+
+# A level that a column lacks has the last code but one.
+_ABSENT = -2
+
+
+@dataclass(frozen=True, eq=False)
+class Binding:
+    """Where `features` have what a vocabulary names: each feature's line and, from its start, its levels' codes."""
+
+    features: Features
+    lines: Ints
+    level_starts: Ints
+    level_codes: Ints
+    most_codes: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,17 +36,25 @@ class Vocabulary:
     levels: dict[str, list[str] | None]
     # The features that had missing cells in training.
     incomplete: list[str]
+    # Of a fresh fit: to the features that it was learnt from.
+    own_binding: Binding | None = field(default=None, repr=False)
 
     @classmethod
     def learn(cls, sample: Sample) -> "Vocabulary":
-        features = sample.table.features
-        levels = {
-            name: [column.levels[code] for code in codes_present(column, sample.rows)]
-            if isinstance(column, Categories)
-            else None
-            for name, column in features.items()
-        }
-        return cls(levels, [name for name, column in features.items() if count_missing(column, sample.rows)])
+        features, incomplete = sample.table.features, []
+        levels: dict[str, list[str] | None] = dict.fromkeys(features)
+        codes: list[list[int]] = []
+        for name, column in features.items():
+            if isinstance(column, Categories):
+                is_present = np.zeros(len(column.levels) + 1, dtype=bool)
+                flag_codes(as_ints(column.codes), sample.rows, is_present)
+                codes.append(np.flatnonzero(is_present[:-1]).tolist())
+                levels[name], has_missing = [column.levels[code] for code in codes[-1]], is_present[-1]
+            else:
+                codes.append([])
+                has_missing = features.count_missing(name, sample.rows) > 0
+            incomplete += [name] if has_missing else []
+        return cls(levels, incomplete, _bind(features, levels, codes))
 
     @classmethod
     def from_state(cls, state: State) -> "Vocabulary":
@@ -39,13 +63,25 @@ class Vocabulary:
     def to_state(self) -> State:
         return {"levels": self.levels, "incomplete": self.incomplete}
 
-    def cells(self, features: Features, rows: Ints, used: Sequence[int]) -> Floats:
-        """The used features × rows: NaN where missing, and negative for a level that training lacked."""
-        names, cells = list(self.levels), np.empty((len(used), len(rows)))
-        for place, index in enumerate(used):
-            column = features[names[index]]
+    def bind(self, features: Features) -> Binding:
+        if self.own_binding and self.own_binding.features is features:
+            return self.own_binding
+
+        def codes_in(name: str, levels: list[str]) -> list[int]:
+            column = features[name]
+            assert isinstance(column, Categories)
+            code_of = {level: code for code, level in enumerate(column.levels)}
+            return [code_of.get(level, _ABSENT) for level in levels]
+
+        return _bind(features, self.levels, [codes_in(name, own) if own else [] for name, own in self.levels.items()])
+
+    def cells(self, features: Features, rows: Ints) -> Floats:
+        """Features × rows: NaN where missing, and negative for a level that training lacked."""
+        cells = np.empty((len(self.levels), len(rows)))
+        for place, (name, levels) in enumerate(self.levels.items()):
+            column = features[name]
             if isinstance(column, Categories):
-                positions = column.positions_in(self.levels[names[index]] or (), UNSEEN)
+                positions = column.positions_in(levels or (), UNSEEN)
                 cells[place] = np.where(positions == MISSING, np.nan, positions)[column.codes[rows]]
             else:
                 cells[place] = column[rows]
@@ -64,5 +100,13 @@ class Vocabulary:
         return dict(zip(self.levels, (gains / gains.sum() if gains.any() else gains).tolist(), strict=True))
 
 
-def codes_present(column: Categories, rows: Ints) -> Ints:
-    return np.flatnonzero(np.bincount(column.codes[rows] + 1, minlength=1)[1:])
+def _bind(features: Features, names: Iterable[str], codes: list[list[int]]) -> Binding:
+    return Binding(
+        features,
+        lines=np.array([features.lines[name] for name in names], dtype=np.int64),
+        level_starts=np.array([0, *accumulate(map(len, codes))], dtype=np.int64),
+        level_codes=np.array([code for own in codes for code in own], dtype=np.int64),
+        most_codes=max(
+            (len(column.levels) for column in features.values() if isinstance(column, Categories)), default=0
+        ),
+    )

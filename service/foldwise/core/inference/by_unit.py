@@ -1,0 +1,55 @@
+"""A summary under many weightings of the units that rows belong to.
+
+The rows are summed into a sparse matrix of bins × units once, and a batch of weightings is then one product.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from foldwise.core.arrays import Floats, Ints, bin_sums
+from foldwise.core.metrics.metric import Recipe, Tally
+
+# Batches are sized to stay in the cache, but a few weightings at once use the processor far better.
+BATCH_CELLS, FEWEST_IN_BATCH = 250_000, 16
+MOST_BATCH_CELLS = 8_000_000
+FEW_BINS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class RecipeByUnit:
+    # Takes units × weightings, and the shape that the weightings are to have.
+    under: Callable[[Floats, tuple[int, ...]], Any]
+    # The most numbers that one weighting needs at once.
+    width: int
+
+    @classmethod
+    def of(
+        cls, recipe: Recipe[Any], masses: Floats, units: Ints, n_units: int, *, may_use_blas: bool = False
+    ) -> "RecipeByUnit":
+        """BLAS is faster where the bins are few, but is for tasks only, since its bits vary with its threads."""
+        matrices, build = [_sum_by_unit(tally, masses, units, n_units) for tally in recipe.tallies], recipe.build
+        if recipe.by_unit:
+            return cls(recipe.by_unit(*matrices), recipe.summary_size)
+        if may_use_blas:
+            matrices = [matrix.toarray() if matrix.shape[0] <= FEW_BINS else matrix for matrix in matrices]
+
+        def under(lanes: Floats, shape: tuple[int, ...]) -> Any:
+            return build(*((matrix @ lanes).T.reshape(*shape, -1) for matrix in matrices))
+
+        return cls(under, max(recipe.summary_size, *(tally.size for tally in recipe.tallies)))
+
+
+def batch_size(width: int) -> int:
+    return max(BATCH_CELLS // width, min(FEWEST_IN_BATCH, MOST_BATCH_CELLS // width), 1)
+
+
+def _sum_by_unit(tally: Tally, masses: Floats, units: Ints, n_units: int) -> Any:
+    amounts = masses if tally.values is None else masses * tally.values
+    if tally.bins is None or tally.size * n_units <= len(units):
+        cells = units if tally.bins is None else tally.bins.astype(np.int64) * n_units + units
+        return sparse.csr_array(bin_sums(cells, amounts, tally.size * n_units).reshape(-1, n_units))
+    return sparse.csr_array((amounts, (tally.bins.astype(np.int32), units)), (tally.size, n_units))

@@ -1,0 +1,79 @@
+"""Puts rows in order with as little indirect sorting as can be, since that is several times slower."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.kernels import kernel, read_only
+
+
+@kernel(f"int64({read_only('float64')}, {read_only('int64')}, int64, float64[::1])")
+def part_sides(scores: Floats, actual: Ints, positive: int, parted: Floats) -> int:
+    """The positives' scores go to the front of `parted`, and the others' to its back. Returns the positives' number."""
+    front, back = 0, len(scores) - 1
+    for row in range(len(scores)):
+        # Written to both, since a branch here could not be foreseen.
+        parted[np.uint64(front)] = parted[np.uint64(back)] = scores[row]
+        is_positive = actual[row] == positive
+        front, back = front + is_positive, back - (not is_positive)
+    return front
+
+
+@kernel(f"int64({read_only('float64')}, int64, float64, float64[::1], float64[::1], float64[::1])")
+def merge_sides(parted: Floats, n_positives: int, weight: float, scores: Floats, tp: Floats, fp: Floats) -> int:
+    """Each side ascends. Fills in the distinct scores from the top, with the weight down to each, and counts them."""
+    n_rows, step, last = len(parted), -1, np.nan
+    positive, negative = n_positives - 1, n_rows - 1
+    for _ in range(n_rows):
+        own = parted[np.uint64(positive)] if positive >= 0 else -np.inf
+        other = parted[np.uint64(negative)] if negative >= n_positives else -np.inf
+        is_positive, score = own >= other, max(own, other)
+        positive, negative = positive - is_positive, negative - (not is_positive)
+        step, last = step + (score != last), score
+        at = np.uint64(step)
+        scores[at], tp[at], fp[at] = score, (n_positives - 1 - positive) * weight, (n_rows - 1 - negative) * weight
+    return step + 1
+
+
+@kernel(f"int64({read_only('float64')}, {read_only('int64')}, int32[::1], float64[::1])")
+def rank_in_order(column: Floats, order: Ints, codes: Ints, values: Floats) -> int:
+    """Fills in the distinct values and each cell's place among them, and counts them. NaN, which is last, has none."""
+    code, last = -1, np.nan
+    for row in order:
+        if np.isnan(column[row]):
+            codes[row] = code + 1
+        else:
+            code, last = code + (column[row] != last), column[row]
+            codes[row], values[code] = code, last
+    return code + 1
+
+
+@kernel(f"void({read_only('int32')}, int32[::1], int32[::1])")
+def list_by_code(codes: Ints, places: Ints, rows: Ints) -> None:
+    """A counting sort. `places` is zeros, one more than there are codes."""
+    for code in codes:
+        places[code + 1] += 1
+    for code in range(1, len(places)):
+        places[code] += places[code - 1]
+    for row in range(len(codes)):
+        rows[places[codes[row]]] = row
+        places[codes[row]] += 1
+
+
+@kernel(f"int64({read_only('uint64')}, int64[::1], int64[::1], int64[::1])")
+def number_distinct(hashes: NDArray[np.uint64], slots: Ints, numbers: Ints, firsts: Ints) -> int:
+    """Numbers the distinct hashes as they come, fills in where each first does, and counts them.
+
+    `slots` is a hash table of zeros, whose length is a power of two and more than the hashes.
+    """
+    n_distinct, mask = 0, np.uint64(len(slots) - 1)
+    for row in range(len(hashes)):
+        slot = hashes[row] & mask
+        while slots[slot] and hashes[np.uint64(firsts[np.uint64(slots[slot] - 1)])] != hashes[row]:
+            slot = (slot + np.uint64(1)) & mask
+        if not slots[slot]:
+            firsts[n_distinct] = row
+            n_distinct += 1
+            slots[slot] = n_distinct
+        numbers[row] = slots[slot] - 1
+    return n_distinct
