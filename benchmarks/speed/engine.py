@@ -22,9 +22,13 @@ from foldwise.tables.frame import ReadTable
 from foldwise.worker.local_executor import LocalExecutor
 
 
+def _as_frame(table):
+    return {column.name: column.alias("") for column in table.rechunk().get_columns()}
+
+
 @cache
 def _frame_at(path):
-    return {column.name: column.alias("") for column in pl.read_parquet(path).rechunk().get_columns()}
+    return _as_frame(pl.read_parquet(path))
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,22 @@ def _with_inputs(task, held, _stored):
     return task(held)
 
 
+def _describe(frame):
+    return describe(ReadTable(frame, ReadAs(format="columns")), None)
+
+
+def _run(kind, dataset, body, inputs_of, execute):
+    kind, run_id = RUN_KINDS[kind], new_id("run")
+    request, inputs = kind.request_type.model_validate({"data": {"dataset_id": dataset.id}, **body}), inputs_of(run_id)
+    steps = kind.steps(kind.check(request, dataset, inputs).request, RunContext(run_id, dataset, lambda: "mdl", now))
+    try:
+        batch = next(steps)
+        while True:
+            batch = steps.send(execute(batch.tasks, inputs))
+    except StopIteration as end:
+        return end.value
+
+
 class Engine:
     def __init__(self, bench):
         self._folder = bench.folder()
@@ -50,22 +70,32 @@ class Engine:
         """A function that carries out the run and gives its `Outcome`."""
         path = str(self._folder / new_id("ds"))
         table.write_parquet(path)
-        frame = _frame_at(path)
-        dataset = describe(ReadTable(frame, ReadAs(format="columns"), [], {name: name for name in frame}), None)
-        return partial(self._run, RUN_KINDS[kind], path, dataset, {"data": {"dataset_id": dataset.id}, **body})
+        return partial(_run, kind, _describe(_frame_at(path)), body, partial(_HeldInputs, path), self._execute)
 
-    def _run(self, kind, path, dataset, body):
-        inputs = _HeldInputs(path, new_id("run"))
-        claim = Claim(inputs.run_id, "bench", kind.name, 1, 0, {}, {}, [], 0)
-        request = kind.check(kind.request_type.model_validate(body), dataset, inputs).request
-        steps = kind.steps(request, RunContext(inputs.run_id, dataset, lambda: new_id("mdl"), now))
-        try:
-            batch = next(steps)
-            while True:
-                futures = [self._executor.submit(claim, partial(_with_inputs, task, inputs)) for task in batch.tasks]
-                batch = steps.send([pickle.loads(future.result()) for future in futures])
-        except StopIteration as end:
-            return end.value
+    def _execute(self, tasks, inputs):
+        claim = Claim(inputs.run_id, "bench", "", 1, 0, {}, {}, [], 0)
+        futures = [self._executor.submit(claim, partial(_with_inputs, task, inputs)) for task in tasks]
+        return [pickle.loads(future.result()) for future in futures]
+
+
+@dataclass(frozen=True, eq=False)
+class _OwnInputs:
+    table: dict
+
+    def frame(self, _dataset_id, _columns):
+        return self.table
+
+
+def run_in_this_process(kind, table, **body):
+    frame = _as_frame(table)
+    return partial(
+        _run,
+        kind,
+        _describe(frame),
+        body,
+        lambda _: _OwnInputs(frame),
+        lambda tasks, own: [task(own) for task in tasks],
+    )
 
 
 def folds_in(predictions):

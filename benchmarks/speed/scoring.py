@@ -21,8 +21,8 @@ CONFUSION = {"accuracy": "acc", "balanced_accuracy": "balanced_accuracy", "mcc":
 CONFUSION |= {"precision": "precision", "recall": "tpr", "specificity": "tnr"}
 
 
-def class_report(actual, *, scores=None, predicted=None, **options):
-    labels, weights = Categories(("0", "1"), actual), np.ones(len(actual))
+def class_report(actual, *, scores=None, predicted=None, weights=None, **options):
+    labels, weights = Categories(("0", "1"), actual), np.ones(len(actual)) if weights is None else weights
     given = GivenClasses(predicted=None if predicted is None else Categories(("0", "1"), predicted), scores=scores)
     classes = classes_of(Classes(), labels, weights, given.labels)
     return build_report(bind_predictions(given, labels, weights, classes, None, Classes()), ReportOptions(**options))

@@ -1,6 +1,7 @@
 """Who is served while there are no keys: this machine's programs, but not the web pages that its browser has open."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlsplit
 
@@ -10,6 +11,7 @@ from foldwise.wording import quote
 _ADVICE = "Make a key with `foldwise keys create --project NAME`"
 
 
+@lru_cache(maxsize=64)
 def is_loopback(host: str) -> bool:
     """Of an address or a name. No name is resolved, since its owner decides what it resolves to."""
     address = _as_address(host)
@@ -50,6 +52,7 @@ def is_same_origin(origin: str, host: str) -> bool:
     return bool(name) and port == own_port and (name == own_name or (is_loopback(name) and is_loopback(own_name)))
 
 
+@lru_cache(maxsize=64)
 def _name_and_port(url: str) -> tuple[str, int | None]:
     """The name is empty unless the URL is a host and a port alone."""
     try:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Coroutine, Iterable, Mapping
 from typing import Any, get_origin
 
 from fastapi import APIRouter, Request, Response
-from fastapi.params import Form
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
@@ -28,16 +27,11 @@ class StrictRoute(APIRoute):
         handle = super().get_route_handler()
         query = _types_by_name(self.dependant.query_params)
         body = self.body_field
-        form = _types_by_name([body]) if body and isinstance(body.field_info, Form) else None
 
         async def handle_strictly(original: Request) -> Response:
             request = StrictRequest(original.scope, original.receive)
-            _check_names(request.query_params.multi_items(), query, "query parameter")
-            if form is not None:
-                _require_media_type(request, "multipart/form-data", "a form")
-                async with request.form() as fields:
-                    _check_names(fields.multi_items(), form, "field")
-                    return await handle(request)
+            if request.scope["query_string"]:
+                _check_names(request.query_params.multi_items(), query, "query parameter")
             if body and (body.field_info.is_required() or _has_body(request)):
                 _require_media_type(request, "application/json", "JSON")
                 await request.load_json()

@@ -1,6 +1,7 @@
 """The `foldwise` command. Its commands import what they need, so that `--help` is quick."""
 
 import json
+import os
 from collections.abc import Callable
 from typing import Annotated
 
@@ -38,6 +39,13 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
+def _start_forkserver(workers: int | None) -> None:
+    if workers != 0 and not os.environ.get("FOLDWISE_DASK_SCHEDULER"):
+        from foldwise.worker.forkserver import start_early
+
+        start_early()
+
+
 @app.callback()
 def main(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
@@ -55,6 +63,7 @@ def serve(
     ] = False,
 ) -> None:
     """Migrate the database, then run the API and a worker."""
+    _start_forkserver(workers)
     from foldwise.cli.serving import run_service
 
     run_service(host, port, workers, allow_unauthenticated)
@@ -63,6 +72,7 @@ def serve(
 @app.command(rich_help_panel=_SERVICE)
 def worker(workers: Annotated[int | None, typer.Option(min=1, help=_WORKERS_HELP)] = None) -> None:
     """Migrate the database, then run a worker alone."""
+    _start_forkserver(workers)
     from foldwise.cli.serving import run_worker
 
     run_worker(workers)

@@ -27,7 +27,8 @@ def run_service(host: str, port: int, processes: int | None, allow_unauthenticat
             from foldwise.api.server import Server
 
             server = Server(store, host, port, KeylessRules(allow_unauthenticated, store.settings.allowed_hosts), stop)
-        with nullcontext() if processes == 0 else make_worker(store, processes):
+            worker = nullcontext() if processes == 0 else make_worker(store, processes)
+        with worker:
             server.run()
 
 

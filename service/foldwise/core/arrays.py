@@ -29,6 +29,8 @@ def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
 
 
 def bin_sums(bins: Ints, weights: Floats, size: int) -> Floats:
+    if weights.ndim == 1:
+        return np.bincount(bins, weights, size).astype(np.float64, copy=False)
     leading = weights.shape[:-1]
     n_weightings = math.prod(leading)
     if n_weightings > 1:
@@ -74,14 +76,6 @@ def median_of_sorted(ascending: Floats, weights: Floats) -> float:
     lower = np.searchsorted(running, running[-1] / 2 * (1 - ROUNDING), side="left")
     upper = np.searchsorted(running, running[-1] / 2 * (1 + ROUNDING), side="right")
     return float(ascending[lower] / 2 + ascending[upper] / 2)
-
-
-def sum_of_others(values: Floats) -> Floats:
-    """For each entry of the last axis, the sum of the rest: exactly zero where they all are."""
-    others = np.zeros_like(values)
-    others[..., 1:] += np.cumsum(values[..., :-1], axis=-1)
-    others[..., :-1] += np.cumsum(values[..., :0:-1], axis=-1)[..., ::-1]
-    return others
 
 
 def finite_or_none(value: ArrayLike) -> float | None:

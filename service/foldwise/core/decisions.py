@@ -1,12 +1,14 @@
 """From probabilities to classes: by the likeliest, by a threshold or by the least expected loss."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
 from foldwise.core.arrays import ROUNDING, Floats, Ints
 from foldwise.core.classes import ClassSet
 from foldwise.core.labels import sort_labels
+from foldwise.core.order_kernels import pick_least
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -60,9 +62,13 @@ def decide(probabilities: Floats, classes: ClassSet, threshold: float | None, co
         assert classes.positive is not None
         return decide_by_threshold(probabilities[:, classes.positive], classes.positive, threshold)
     losses = -probabilities if costs is None else costs.expected(probabilities)
-    # A tie goes by name, not by the order of `labels`, and never to the positive class.
+    decisions = np.empty(len(losses), dtype=np.int64)
+    pick_least(np.ascontiguousarray(losses), _preference(classes), ROUNDING, decisions)
+    return decisions
+
+
+@lru_cache(maxsize=16)
+def _preference(classes: ClassSet) -> Ints:
+    """A tie goes by name, not by the order of `labels`, and never to the positive class."""
     by_name = [classes.labels.index(label) for label in sort_labels(classes.labels)]
-    preference = np.array(sorted(by_name, key=lambda index: index == classes.positive), dtype=np.intp)
-    least = losses.min(axis=1, keepdims=True)
-    tied = losses <= least + ROUNDING * np.abs(least)
-    return np.asarray(preference[np.argmax(tied[:, preference], axis=1)])
+    return np.array(sorted(by_name, key=lambda index: index == classes.positive), dtype=np.int64)

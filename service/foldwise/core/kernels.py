@@ -2,7 +2,7 @@
 
 numba's own cache is corrupted by processes that compile at once, and does not notice a change in a function or a
 constant that a kernel takes from another file. So compiling happens under a file lock, in a folder named by the hash
-of a package's kernels. They live in files named `*kernels.py`, which take nothing but types from any other file.
+of a package's kernels. They live in files named `*kernels.py`, which take nothing but types from other files.
 """
 
 import hashlib
@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numba
+import numpy as np
 from filelock import FileLock, Timeout
 
 P = ParamSpec("P")
@@ -24,6 +25,9 @@ R = TypeVar("R")
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
 # The lock's holder may be frozen, or starved of the processor.
 LOCK_SECONDS = 30
+
+# In a kernel, an index of this type is spared the check for a negative one, which halves the speed of a tight loop.
+unsigned = cast(Callable[[Any], int], np.uint64)
 
 
 class _Kernel(Generic[P, R]):

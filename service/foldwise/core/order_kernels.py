@@ -1,10 +1,10 @@
-"""Puts rows in order with as little indirect sorting as can be, since that is several times slower."""
+"""Orders and numbers cells, with as little indirect sorting as can be, since that is several times slower."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.core.arrays import Floats, Ints
-from foldwise.core.kernels import kernel, read_only
+from foldwise.core.kernels import kernel, read_only, unsigned
 
 
 @kernel(f"int64({read_only('float64')}, {read_only('int64')}, int64, float64[::1])")
@@ -13,7 +13,7 @@ def part_sides(scores: Floats, actual: Ints, positive: int, parted: Floats) -> i
     front, back = 0, len(scores) - 1
     for row in range(len(scores)):
         # Written to both, since a branch here could not be foreseen.
-        parted[np.uint64(front)] = parted[np.uint64(back)] = scores[row]
+        parted[unsigned(front)] = parted[unsigned(back)] = scores[row]
         is_positive = actual[row] == positive
         front, back = front + is_positive, back - (not is_positive)
     return front
@@ -25,12 +25,12 @@ def merge_sides(parted: Floats, n_positives: int, weight: float, scores: Floats,
     n_rows, step, last = len(parted), -1, np.nan
     positive, negative = n_positives - 1, n_rows - 1
     for _ in range(n_rows):
-        own = parted[np.uint64(positive)] if positive >= 0 else -np.inf
-        other = parted[np.uint64(negative)] if negative >= n_positives else -np.inf
+        own = parted[unsigned(positive)] if positive >= 0 else -np.inf
+        other = parted[unsigned(negative)] if negative >= n_positives else -np.inf
         is_positive, score = own >= other, max(own, other)
         positive, negative = positive - is_positive, negative - (not is_positive)
         step, last = step + (score != last), score
-        at = np.uint64(step)
+        at = unsigned(step)
         scores[at], tp[at], fp[at] = score, (n_positives - 1 - positive) * weight, (n_rows - 1 - negative) * weight
     return step + 1
 
@@ -66,14 +66,26 @@ def number_distinct(hashes: NDArray[np.uint64], slots: Ints, numbers: Ints, firs
 
     `slots` is a hash table of zeros, whose length is a power of two and more than the hashes.
     """
-    n_distinct, mask = 0, np.uint64(len(slots) - 1)
+    n_distinct, mask = 0, unsigned(len(slots) - 1)
     for row in range(len(hashes)):
         slot = hashes[row] & mask
-        while slots[slot] and hashes[np.uint64(firsts[np.uint64(slots[slot] - 1)])] != hashes[row]:
-            slot = (slot + np.uint64(1)) & mask
+        while slots[slot] and hashes[unsigned(firsts[unsigned(slots[slot] - 1)])] != hashes[row]:
+            slot = (slot + unsigned(1)) & mask
         if not slots[slot]:
             firsts[n_distinct] = row
             n_distinct += 1
             slots[slot] = n_distinct
         numbers[row] = slots[slot] - 1
     return n_distinct
+
+
+@kernel(f"void({read_only('float64', 2)}, {read_only('int64')}, float64, int64[::1])")
+def pick_least(losses: Floats, preference: Ints, rounding: float, picked: Ints) -> None:
+    """Each row's first column, in the order of `preference`, that is its least but for rounding."""
+    for row in range(len(losses)):
+        least, choice = np.inf, preference[0]
+        for column in range(losses.shape[1]):
+            least = min(least, losses[row, column])
+        for place in range(len(preference) - 1, -1, -1):
+            choice = preference[place] if losses[row, preference[place]] <= least + rounding * abs(least) else choice
+        picked[row] = choice

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.core.arrays import Floats, Ints
+from foldwise.core.arrays import Flags, Floats, Ints
 from foldwise.core.labels import MISSING, Categories
 from foldwise.core.order_kernels import list_by_code, rank_in_order
 
@@ -19,28 +19,49 @@ class RankCodes:
     """A missing cell takes the place after its column's values."""
 
     codes: Ints  # features × rows
-    sizes: Ints  # the number of distinct values of each feature
-    values: tuple[Floats | None, ...]  # of a numeric feature, ascending
-    few: NDArray[np.uint8]  # the codes again, as rows × the features that have few
-    lists: Ints  # for each of the others, the rows by code, and then in their own order
+    # By feature: the number of its distinct values, and where those of a number start in `values`, ascending.
+    sizes: Ints
+    categorical: Flags
+    value_starts: Ints
+    values: Floats
+    # A feature with many codes has a list of the rows: by code, and then in their own order.
+    has_list: Flags
+    lists: Ints
+    # The others' codes again, as rows × features, and where each one's part of a histogram of them all starts.
+    few: NDArray[np.uint8]
+    few_starts: Ints
+    # Each feature's place in `few`; or among the lists, counted from 1.
+    places: Ints
 
     @classmethod
     def of(cls, columns: Sequence[Floats | Categories], n_rows: int) -> "RankCodes":
         codes = np.empty((len(columns), n_rows), dtype=np.int32)
-        values = tuple(_encode(column, own) for column, own in zip(columns, codes, strict=True))
-        distinct = (c.levels if isinstance(c, Categories) else v for c, v in zip(columns, values, strict=True))
-        sizes = np.array([len(each) for each in distinct if each is not None], dtype=np.int64)
-        has_few = sizes < FEW_CODES
-        lists = np.empty((np.count_nonzero(~has_few), n_rows), dtype=np.int32)
-        for feature, rows in zip(np.flatnonzero(~has_few), lists, strict=True):
+        values = [_encode(column, own) for column, own in zip(columns, codes, strict=True)]
+        distinct = (c.levels if isinstance(c, Categories) else own for c, own in zip(columns, values, strict=True))
+        sizes = np.array(list(map(len, distinct)), dtype=np.int64)
+        has_list = sizes >= FEW_CODES
+        lists = np.empty((np.count_nonzero(has_list), n_rows), dtype=np.int32)
+        for feature, rows in zip(np.flatnonzero(has_list), lists, strict=True):
             list_by_code(codes[feature], np.zeros(sizes[feature] + 2, dtype=np.int32), rows)
-        return cls(codes, sizes, values, np.ascontiguousarray(codes[has_few].astype(np.uint8).T), lists)
+        return cls(
+            codes=codes,
+            sizes=sizes,
+            categorical=np.array([isinstance(column, Categories) for column in columns], dtype=bool),
+            value_starts=np.cumsum([0, *map(len, values)]),
+            values=np.concatenate([np.empty(0), *values]),
+            has_list=has_list,
+            lists=lists,
+            few=np.ascontiguousarray(codes[~has_list].astype(np.uint8).T),
+            few_starts=np.append(0, (sizes[~has_list] + 1).cumsum()),
+            places=np.where(has_list, has_list.cumsum(), (~has_list).cumsum() - 1),
+        )
 
 
-def _encode(column: Floats | Categories, codes: Ints) -> Floats | None:
+def _encode(column: Floats | Categories, codes: Ints) -> Floats:
+    """Fills in the codes, and returns a number's distinct values."""
     if isinstance(column, Categories):
         codes[:] = np.where(column.codes == MISSING, len(column.levels), column.codes)
-        return None
+        return np.empty(0)
     lowest, highest = column.min(), column.max()
     if lowest > -(2**31) and highest < min(2**31, lowest + 4 * len(column)):
         # Whole numbers of a narrow range need no sort.
@@ -53,4 +74,4 @@ def _encode(column: Floats | Categories, codes: Ints) -> Floats | None:
     # numpy's quick sort gives way to a slow one at the first NaN.
     order = np.argsort(np.where(np.isnan(column), np.inf, column) if np.isnan(lowest) else column)
     values = np.empty(len(column))
-    return values[: rank_in_order(column, order, codes, values)].copy()
+    return values[: rank_in_order(column, order, codes, values)]

@@ -38,7 +38,7 @@ def describe_parameter(
     if request.intervals.method != "none":
         # Each further parameter spends a degree of freedom, by which the replicates' spread falls short.
         size = max(n_units - (n_parameters - 1), 2)
-        lower, upper = bootstrap_ends(Replicates(values, values), estimate, size, request.intervals.confidence)
+        lower, upper = bootstrap_ends(Replicates.of(values), estimate, size, request.intervals.confidence)
         method = "bootstrap" if request.group_by is None else "cluster_bootstrap"
         described.interval = as_interval(Bounds(float(lower), float(upper), method).settled(estimate, UNBOUNDED))
         described.undefined = None if described.interval else "The replicates do not vary enough for an interval."

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 
+from foldwise.core.models.training import Training
 from foldwise.errors import Notice
 from foldwise.runs.checking import check_problem, tasks_of
 from foldwise.runs.fold_table import list_folds, tabulate_folds
 from foldwise.runs.folds import ScoredFold, Wanted
 from foldwise.runs.out_of_fold import OutOfFold
 from foldwise.runs.problem import screen_problem
-from foldwise.runs.protocol import Batch, Checked, Inputs, Outcome, RunContext, RunKind, Steps, beside
+from foldwise.runs.protocol import Batch, Checked, Inputs, Outcome, RunContext, RunKind, Steps, beside, in_one_task
 from foldwise.runs.specs import training_of
 from foldwise.runs.splitting import columns_of
 from foldwise.runs.validation import Validation
@@ -32,8 +33,14 @@ def check(request: CrossValidationRequest, dataset: Dataset, inputs: Inputs) -> 
 def steps(request: CrossValidationRequest, context: RunContext) -> Steps[Outcome]:
     assert request.split is not None
     validation = Validation(request, request.split, Wanted(request.metrics, train_scores=True))
-    scoring = validation.score_all([training_of([request.model], request.rebalance)], context.dataset, tasks_after=2)
-    screened, (folds,) = yield from beside(partial(screen_problem, request), scoring)
+    training = training_of([request.model], request.rebalance)
+    validate = partial(_validate, validation, training, context.dataset)
+    return (yield from in_one_task(validate) if validation.is_brief(training, context.dataset) else validate())
+
+
+def _validate(validation: Validation, training: Training, dataset: Dataset) -> Steps[Outcome]:
+    scoring = validation.score_all([training], dataset, tasks_after=2)
+    screened, (folds,) = yield from beside(partial(screen_problem, validation.request), scoring)
     (result, notices), files = yield Batch([partial(combine, validation, folds), partial(tabulate, validation, folds)])
     return Outcome(result, result.metrics, [*as_warnings([*screened, *notices]), *result.pooled.warnings], files)
 

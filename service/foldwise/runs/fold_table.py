@@ -12,7 +12,7 @@ from foldwise.core.arrays import Floats
 from foldwise.core.metrics.catalogue import CATALOGUE
 from foldwise.core.metrics.metric import Metric, UndefinedError
 from foldwise.core.metrics.scorer import within_bounds
-from foldwise.core.predictions import Predictions
+from foldwise.core.predictions import NumberPredictions, Predictions
 from foldwise.runs.out_of_fold import OutOfFold
 from foldwise.schemas.base import MAX_LISTED
 from foldwise.schemas.cross_validations import FoldResult
@@ -43,9 +43,9 @@ def _columns(tested: OutOfFold, most: int | None) -> dict[str, NDArray[Any]]:
         values = np.array([[fold.scores[name].value for fold in folds] for name in names], dtype=np.float64)
         return dict(zip((*_PLACE, *names), (*place, *values), strict=True))
     n_rows = len(tested.rows[:most])
-    place = np.broadcast_arrays(1, np.arange(1, n_rows + 1), len(tested.rows) - 1, 1)
+    each_row = np.broadcast_arrays(1, np.arange(1, n_rows + 1), len(tested.rows) - 1, 1)
     by_row = (_score_each_row(CATALOGUE[name], tested.predictions)[:most] for name in names)
-    return dict(zip((*_PLACE, *names), (*place, *by_row), strict=True))
+    return dict(zip((*_PLACE, *names), (*each_row, *by_row), strict=True))
 
 
 @np.errstate(all="ignore")
@@ -54,7 +54,7 @@ def _score_each_row(metric: Metric[Any], predictions: Predictions) -> Floats:
         return np.asarray(
             (predictions.actual == predictions.predicted) == (metric.name == "accuracy"), dtype=np.float64
         )
-    if metric.name == "mape":
+    if metric.name == "mape" and isinstance(predictions, NumberPredictions):
         return within_bounds(metric, np.abs((predictions.actual - predictions.predicted) / predictions.actual))
     with suppress(UndefinedError):
         if metric.name in _LOSSES:

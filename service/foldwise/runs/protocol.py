@@ -9,8 +9,9 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from itertools import islice
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar, cast
 
 from foldwise.errors import Notice
 from foldwise.runs.predictor import Predictor
@@ -83,6 +84,21 @@ def run_one(task: Callable[[Inputs], Result], tasks_after: int = 0) -> Steps[Res
     """For `result = yield from run_one(task)`."""
     results: list[Result] = yield Batch([task], tasks_after)
     return results[0]
+
+
+def in_one_task(make_steps: Callable[[], Steps[Result]]) -> Steps[Result]:
+    """For work so brief that sending its tasks one by one would cost more. `make_steps` must be fit to be pickled."""
+    return (yield from run_one(partial(_run_through, make_steps)))
+
+
+def _run_through(make_steps: Callable[[], Steps[Result]], inputs: Inputs) -> Result:
+    steps = make_steps()
+    try:
+        batch = next(steps)
+        while True:
+            batch = steps.send([task(inputs) for task in batch.tasks])
+    except StopIteration as end:
+        return cast(Result, end.value)
 
 
 def beside(task: Callable[[Inputs], Other], steps: Steps[Result]) -> Steps[tuple[Other, Result]]:

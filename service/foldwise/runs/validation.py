@@ -1,5 +1,6 @@
 """A problem under a split: what a run hands to its tasks, and how it cuts the folds into them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,13 +19,20 @@ from foldwise.schemas.runs import Problem
 from foldwise.schemas.splits import Split
 
 # Small fits share a task, up to about this many cells, so that sending it is not most of its cost.
-CELLS_A_TASK = 100_000
+CELLS_A_TASK = 4_000_000
 MOST_FITS_A_TASK = 20
+# A whole run of this many cells is one task.
+BRIEF_CELLS = 200_000
+
+
+def _cells_a_fit(training: Training, dataset: Dataset) -> float:
+    return dataset.n_rows * len(dataset.columns) * training.effort
 
 
 def chunk_fits(n_fits: int, training: Training, dataset: Dataset, least: int = 1) -> list[range]:
-    cells = dataset.n_rows * len(dataset.columns) * training.effort
-    size = max(min(int(CELLS_A_TASK // cells), MOST_FITS_A_TASK), least)
+    size = max(min(int(CELLS_A_TASK // _cells_a_fit(training, dataset)), MOST_FITS_A_TASK), least)
+    # As many tasks, but evened out.
+    size = math.ceil(n_fits / math.ceil(n_fits / size)) if least == 1 else size
     return [range(start, min(start + size, n_fits)) for start in range(0, n_fits, size)]
 
 
@@ -51,8 +59,17 @@ class Validation:
         return kind(opened[0], problem.truth, opened[1], self.wanted)
 
     def count_folds(self) -> Steps[int]:
+        return self._stated_folds or (yield from run_one(self._count_folds))
+
+    def is_brief(self, training: Training, dataset: Dataset) -> bool:
+        n_folds = self._stated_folds
+        return 0 < n_folds <= MOST_FITS_A_TASK and n_folds * _cells_a_fit(training, dataset) <= BRIEF_CELLS
+
+    @property
+    def _stated_folds(self) -> int:
+        """Zero where the rows decide."""
         if self.split.kind in ("leave_one_out", "predefined"):
-            return (yield from run_one(self._count_folds))
+            return 0
         return int(getattr(self.split, "folds", 1) * getattr(self.split, "repeats", 1))
 
     def score(self, training: Training, numbers: Sequence[int], inputs: Inputs) -> list[list[ScoredFold]]:

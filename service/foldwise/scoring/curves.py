@@ -35,7 +35,7 @@ def draw_residuals(p: NumberPredictions, most: int) -> Curves:
     return Curves(residuals=ResidualCurve(predicted=p.predicted[rows].tolist(), residuals=residuals[rows].tolist()))
 
 
-def _rows_at(places: Ints, predicted: Floats, residuals: Floats) -> list[int]:
+def _rows_at(places: Ints, predicted: Floats, residuals: Floats) -> Ints:
     """The rows with these places by prediction, and then by residual. Only the ties that hold a place are sorted."""
     order = np.argsort(predicted)
     ascending = predicted[order]
@@ -43,7 +43,7 @@ def _rows_at(places: Ints, predicted: Floats, residuals: Floats) -> list[int]:
     for start, end in {*zip(starts.tolist(), ends.tolist(), strict=True)}:
         if end - start > 1:
             order[start:end] = order[start:end][np.argsort(residuals[order[start:end]])]
-    return order[places].tolist()
+    return order[places]
 
 
 def draw_class_curves(p: ClassPredictions, scorer: Scorer, most: int) -> tuple[Curves, BestThresholds | None]:

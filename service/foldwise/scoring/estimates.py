@@ -26,7 +26,7 @@ def make_estimators(candidates: Sequence[Predictions], options: Seeded) -> list[
 
 
 def as_interval(bounds: Bounds | None) -> Interval | None:
-    return None if bounds is None else Interval.model_validate(bounds)
+    return None if bounds is None else Interval(lower=bounds.lower, upper=bounds.upper, method=bounds.method)
 
 
 def ends_of(estimate: Estimate) -> tuple[float, float] | None:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 
 from foldwise.errors import NotFoundError
 from foldwise.runs.predictor import Predictor
@@ -10,8 +12,18 @@ from foldwise.runs.predictor_format import decode_predictor
 from foldwise.services.project import Project
 from foldwise.store import models
 from foldwise.store.blobs import ReadableBlobs, dataset_key, model_key
-from foldwise.tables.frame import Frame
+from foldwise.tables.frame import Frame, height
 from foldwise.tables.parquet_files import from_parquet
+
+# Opening a Parquet file takes longer than the rest of a small run, so the last few small tables are kept.
+SMALL_BYTES, MOST_SMALL_ROWS = 50_000, 2000
+
+
+@lru_cache(maxsize=16)
+def _small(path: Path, _written: int) -> Frame | None:
+    """None for a large table that only compresses well."""
+    first = from_parquet(path, None, slice(0, MOST_SMALL_ROWS + 1))
+    return first if height(first) <= MOST_SMALL_ROWS else None
 
 
 @contextmanager
@@ -35,7 +47,15 @@ class StoredInputs:
 
     def frame(self, dataset_id: str, columns: Iterable[str] | None, rows: slice | None = None) -> Frame:
         with reading_content("dataset", dataset_id):
-            return from_parquet(self.blobs.open(dataset_key(self.project_id, dataset_id)), columns, rows)
+            path = self.blobs.open(dataset_key(self.project_id, dataset_id))
+            if (
+                rows is None
+                and (status := path.stat()).st_size <= SMALL_BYTES
+                and (whole := _small(path, status.st_mtime_ns))
+            ):
+                wanted = whole.keys() if columns is None else set(columns)
+                return {name: column for name, column in whole.items() if name in wanted}
+            return from_parquet(path, columns, rows)
 
     def predictor(self, model_id: str) -> Predictor:
         with reading_content("model", model_id):

@@ -109,7 +109,11 @@ def _choose_journal(connection: sqlite3.Connection) -> None:
 
 def clock(connection: Connection) -> ColumnElement[float]:
     """Seconds since 1970 by the database's clock, which is the one that all workers share."""
-    if connection.dialect.name == "sqlite":
+    return clock_of(connection.dialect.name)
+
+
+def clock_of(dialect: str) -> ColumnElement[float]:
+    if dialect == "sqlite":
         return literal_column("((julianday('now') - 2440587.5) * 86400.0)", Double)
     return literal_column("CAST(extract(epoch FROM clock_timestamp()) AS double precision)", Double)
 

@@ -7,6 +7,8 @@ from pathlib import Path
 from foldwise.store import files
 from foldwise.store.blobs import failing_alike
 
+_durable_folders: set[Path] = set()
+
 
 @dataclass(frozen=True)
 class FolderBlobs:
@@ -15,10 +17,12 @@ class FolderBlobs:
     @failing_alike()
     def put(self, key: str, content: bytes) -> None:
         path = self.folder / key
+        is_known = path.parent in _durable_folders and path.parent.is_dir()
         files.write_whole(path, [content])
-        # Each of these folders may be new.
-        for folder in path.parents[: key.count("/") + 2]:
+        # Otherwise each of these folders may be new.
+        for folder in path.parents[: 1 if is_known else key.count("/") + 2]:
             files.sync(folder)
+        _durable_folders.add(path.parent)
 
     @failing_alike(may_be_missing=True)
     def get(self, key: str) -> bytes:

@@ -3,11 +3,26 @@
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, and_, case, func, literal, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Double,
+    Integer,
+    Select,
+    Update,
+    and_,
+    bindparam,
+    case,
+    func,
+    or_,
+    select,
+    update,
+)
 
-from foldwise.store.database import clock
+from foldwise.store.database import clock, clock_of
 from foldwise.store.store import now
 from foldwise.store.tables import UtcTime, runs
 
@@ -47,50 +62,42 @@ class Wanted:
     but_runs: Collection[str] = ()
     but_projects: Collection[str] = ()
 
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {name: list(values) for name, values in vars(self).items()}
+
 
 def has_work(connection: Connection, wanted: Wanted) -> bool:
     """Lets an idle worker look without taking the write lock."""
-    return connection.scalar(_one_waiting(connection, wanted)) is not None
+    return connection.scalar(_one_waiting(connection.dialect.name), wanted.parameters) is not None
 
 
 def claim(connection: Connection, wanted: Wanted, lease_seconds: float) -> Claim | None:
     """A run that is queued or whose lease has run out: the oldest of the projects with the fewest running."""
-    held = select(runs.c.project_id, func.count()).where(runs.c.status == "running", ~_has_expired(connection))
-    running = dict(connection.execute(held.group_by(runs.c.project_id)).all())
-    fewest = [case(running, value=runs.c.project_id, else_=0)] if running else []
-    first = _one_waiting(connection, wanted).order_by(*fewest, runs.c.created_at, runs.c.id)
-    chosen = first.with_for_update(skip_locked=True).correlate(None)
-    taking = (
-        update(runs)
-        .where(runs.c.id == chosen.scalar_subquery())
-        .values(
-            status="running",
-            attempts=runs.c.attempts + 1,
-            fence=runs.c.fence + 1,
-            losses=runs.c.losses + case((runs.c.status == "running", 1), else_=0),
-            lease_until=clock(connection) + lease_seconds,
-            started_at=func.coalesce(runs.c.started_at, literal(now(), UtcTime)),
-        )
-        .returning(*runs.c[_CLAIMED])
-    )
-    row = connection.execute(taking).first()
+    running = connection.execute(_running_by_project(connection.dialect.name)).all()
+    parameters = wanted.parameters | {"lease": lease_seconds, "moment": now()}
+    for place, (project_id, number) in enumerate(running):
+        parameters |= {f"project_{place}": project_id, f"running_{place}": number}
+    row = connection.execute(_taking(connection.dialect.name, len(running)), parameters).first()
     return None if row is None else Claim(*row)
 
 
 def still_held(connection: Connection, claims: Collection[Claim]) -> set[str]:
-    return set(connection.scalars(select(runs.c.id).where(or_(*map(_is_held, claims)))))
+    fences = dict(connection.execute(_FENCES, {"ids": [claim.run_id for claim in claims]}).tuples().all())
+    return {claim.run_id for claim in claims if fences.get(claim.run_id) == claim.fence}
 
 
 def renew(connection: Connection, claims: Collection[Claim], lease_seconds: float) -> None:
     spent = case({claim.run_id: claim.seconds_spent for claim in claims}, value=runs.c.id)
-    renewal = update(runs).where(or_(*map(_is_held, claims)))
+    renewal = update(runs).where(or_(*(_is_held(claim.run_id, claim.fence) for claim in claims)))
     connection.execute(renewal.values(lease_until=clock(connection) + lease_seconds, seconds_spent=spent))
 
 
 def write(connection: Connection, claim: Claim, **values: Any) -> None:
     """Every write of a holder starts here, so a stale one changes nothing and its transaction is undone."""
-    writing = update(runs).where(_is_held(claim)).values(seconds_spent=claim.seconds_spent, **values)
-    if connection.execute(writing).rowcount != 1:
+    holder = {"held_id": claim.run_id, "held_fence": claim.fence, "seconds_spent": claim.seconds_spent}
+    computed = {name: values.pop(name) for name in list(values) if isinstance(values[name], ColumnElement)}
+    if connection.execute(_WRITING.values(computed) if computed else _WRITING, holder | values).rowcount != 1:
         raise LeaseLostError
 
 
@@ -104,15 +111,49 @@ def end(connection: Connection, claim: Claim, status: str, **values: Any) -> Non
     write(connection, claim, status=status, finished_at=now(), lease_until=None, **values)
 
 
-def _is_held(claim: Claim) -> ColumnElement[bool]:
-    return and_(runs.c.id == claim.run_id, runs.c.fence == claim.fence, runs.c.status == "running")
+def _is_held(run_id: object, fence: object) -> ColumnElement[bool]:
+    return and_(runs.c.id == run_id, runs.c.fence == fence, runs.c.status == "running")
 
 
-def _has_expired(connection: Connection) -> ColumnElement[bool]:
-    return runs.c.lease_until < clock(connection)
+# Building a statement takes longer than running it, so those that every run needs are built once.
+_WRITING = update(runs).where(_is_held(bindparam("held_id"), bindparam("held_fence")))
+_FENCES = select(runs.c.id, runs.c.fence).where(runs.c.id.in_(bindparam("ids")), runs.c.status == "running")
 
 
-def _one_waiting(connection: Connection, wanted: Wanted) -> Select[Any]:
-    free = or_(runs.c.status == "queued", and_(runs.c.status == "running", _has_expired(connection)))
-    unwanted = or_(runs.c.id.in_(wanted.but_runs), runs.c.project_id.in_(wanted.but_projects))
-    return select(runs.c.id).where(free, runs.c.kind.in_(wanted.kinds), ~unwanted).limit(1)
+def _has_expired(dialect: str) -> ColumnElement[bool]:
+    return runs.c.lease_until < clock_of(dialect)
+
+
+@cache
+def _one_waiting(dialect: str) -> Select[Any]:
+    free = or_(runs.c.status == "queued", and_(runs.c.status == "running", _has_expired(dialect)))
+    unwanted = or_(runs.c.id.in_(bindparam("but_runs")), runs.c.project_id.in_(bindparam("but_projects")))
+    return select(runs.c.id).where(free, runs.c.kind.in_(bindparam("kinds")), ~unwanted).limit(1)
+
+
+@cache
+def _running_by_project(dialect: str) -> Select[Any, int]:
+    held = select(runs.c.project_id, func.count()).where(runs.c.status == "running", ~_has_expired(dialect))
+    return held.group_by(runs.c.project_id)
+
+
+@lru_cache(maxsize=64)
+def _taking(dialect: str, n_busy_projects: int) -> Update:
+    busy = [
+        (runs.c.project_id == bindparam(f"project_{place}"), bindparam(f"running_{place}", type_=Integer))
+        for place in range(n_busy_projects)
+    ]
+    first = _one_waiting(dialect).order_by(*([case(*busy, else_=0)] if busy else []), runs.c.created_at, runs.c.id)
+    return (
+        update(runs)
+        .where(runs.c.id == first.with_for_update(skip_locked=True).correlate(None).scalar_subquery())
+        .values(
+            status="running",
+            attempts=runs.c.attempts + 1,
+            fence=runs.c.fence + 1,
+            losses=runs.c.losses + case((runs.c.status == "running", 1), else_=0),
+            lease_until=clock_of(dialect) + bindparam("lease", type_=Double),
+            started_at=func.coalesce(runs.c.started_at, bindparam("moment", type_=UtcTime)),
+        )
+        .returning(*runs.c[_CLAIMED])
+    )

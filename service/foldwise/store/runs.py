@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Literal
 
-from sqlalchemy import Connection, RowMapping, Select, delete, func, insert, select, update
+from sqlalchemy import Connection, RowMapping, Select, bindparam, delete, func, insert, select, update
 
 from foldwise.errors import ConflictError
 from foldwise.schemas.base import Warning
@@ -14,6 +14,9 @@ from foldwise.store.store import now
 from foldwise.store.tables import run_links, runs
 
 LinkKind = Literal["tag", "dataset", "model"]
+
+_STATES = select(*runs.c["id", "status", "progress_done", "progress_total"]).where(runs.c.id.in_(bindparam("ids")))
+_QUEUED = select(func.count()).where(runs.c.status == "queued", runs.c.project_id == bindparam("project"))
 
 
 def add(
@@ -26,23 +29,21 @@ def add(
     warnings: list[Warning],
 ) -> None:
     counters = dict.fromkeys(("progress_done", "progress_total", "attempts", "fence", "losses"), 0)
-    connection.execute(
-        insert(runs).values(
-            id=run_id,
-            project_id=project_id,
-            kind=kind,
-            name=request.name,
-            tags=request.tags,
-            status="queued",
-            created_at=now(),
-            provenance=provenance.model_dump(),
-            request=request.model_dump(mode="json"),
-            warnings=[warning.model_dump() for warning in warnings],
-            summary={},
-            files={},
-            **counters,
-        )
-    )
+    row = {
+        "id": run_id,
+        "project_id": project_id,
+        "kind": kind,
+        "name": request.name,
+        "tags": request.tags,
+        "status": "queued",
+        "created_at": now(),
+        "provenance": provenance.model_dump(),
+        "request": request.model_dump(mode="json"),
+        "warnings": [warning.model_dump() for warning in warnings],
+        "summary": {},
+        "files": {},
+    }
+    connection.execute(insert(runs), row | counters)
     link(connection, project_id, run_id, "tag", request.tags)
 
 
@@ -77,13 +78,12 @@ def page(connection: Connection, project_id: str, query: RunQuery) -> RunPage:
 
 
 def states_of(connection: Connection, run_ids: Collection[str]) -> dict[str, RunEvent]:
-    found = select(*runs.c["id", "status", "progress_done", "progress_total"]).where(runs.c.id.in_(run_ids))
-    return {row["id"]: RunEvent.model_validate(_fields(row)) for row in connection.execute(found).mappings()}
+    found = connection.execute(_STATES, {"ids": list(run_ids)}).mappings()
+    return {row["id"]: RunEvent.model_validate(_fields(row)) for row in found}
 
 
 def count_queued(connection: Connection, project_id: str) -> int:
-    queued = select(func.count()).where(runs.c.status == "queued", runs.c.project_id == project_id)
-    return connection.execute(queued).scalar_one()
+    return connection.execute(_QUEUED, {"project": project_id}).scalar_one()
 
 
 def tally_unfinished(connection: Connection) -> Sequence[RowMapping]:

@@ -19,7 +19,6 @@ def forget_dead(connection: Connection) -> None:
     connection.execute(delete(workers).where(workers.c.alive_until < clock(connection)))
 
 
-def any_alive(connection: Connection) -> bool:
-    return (
-        connection.scalar(select(workers.c.id).where(workers.c.alive_until >= clock(connection)).limit(1)) is not None
-    )
+def any_alive(connection: Connection, but: str = "") -> bool:
+    alive = select(workers.c.id).where(workers.c.alive_until >= clock(connection), workers.c.id != but)
+    return connection.scalar(alive.limit(1)) is not None

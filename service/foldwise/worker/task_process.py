@@ -1,34 +1,18 @@
 """A task process, from the outside."""
 
-import multiprocessing
-import os
-import signal
 import threading
 from contextlib import suppress
-from multiprocessing import resource_tracker
 
 import psutil
 
-from foldwise.worker import child
+from foldwise.worker import child, forkserver
 from foldwise.worker.executor import ProcessLostError
 from foldwise.worker.replies import result_of
 
 WATCH_SECONDS = 0.1
 
-_context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload([child.__name__])
 # multiprocessing reads every child's status when it starts one, and two threads must not both read it.
 _bookkeeping = threading.Lock()
-
-
-def _prepare_inheritance() -> None:
-    """Sets what the forkserver, and so every task process, takes over from the calling thread."""
-    # Or it would import from the working folder, where a user's `numpy.py` or `random.py` may lie.
-    os.environ["PYTHONSAFEPATH"] = "1"
-    # First, since starting the tracker unblocks the signals.
-    resource_tracker.ensure_running()
-    # A signal to the whole group is the worker's to act on: it saves its progress, then kills its tasks.
-    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
 
 
 class OverMemoryError(Exception):
@@ -39,10 +23,9 @@ class TaskProcess:
     def __init__(self, memory_limit: int) -> None:
         self._memory_limit = memory_limit
         self.is_new = True
-        self._connection, far_end = _context.Pipe()
-        self._process = _context.Process(target=child.serve_tasks, args=(far_end,), daemon=True)
-        with _bookkeeping, far_end:
-            _prepare_inheritance()
+        self._connection, far_end = forkserver.context.Pipe()
+        self._process = forkserver.context.Process(target=child.serve_tasks, args=(far_end,), daemon=True)
+        with _bookkeeping, far_end, forkserver.passing_on():
             self._process.start()
         self._handle = psutil.Process(self._process.pid)
 

@@ -113,7 +113,9 @@ class Worker:
         with self._store.database.read() as connection:
             if not queue.has_work(connection, wanted):
                 return False
-        time.sleep(GIVE_WAY_SECONDS * len(held) / capacity)
+            gives_way = bool(held) and workers.any_alive(connection, but=self._id)
+        if gives_way:
+            time.sleep(GIVE_WAY_SECONDS * len(held) / capacity)
         try:
             with self._store.database.write() as connection:
                 # A newer Foldwise may have started since, and its requests are not ours to read.

@@ -35,12 +35,15 @@ _EVENT_RESPONSES: dict[int | str, dict[str, Any]] = {
 
 
 async def _await_run(project: Project, run_id: str, patience: Patience, kind: str | None = None) -> RunBase:
-    run = await run_in_threadpool(runs.get_run, project, run_id, kind)
+    return await _wait_for(project, await run_in_threadpool(runs.get_run, project, run_id, kind), patience)
+
+
+async def _wait_for(project: Project, run: RunBase, patience: Patience) -> RunBase:
     if run.status not in UNFINISHED or not patience.seconds:
         return run
-    await wait_for_end(patience.watch, run_id, patience.seconds)
+    await wait_for_end(patience.watch, run.id, patience.seconds)
     try:
-        return await run_in_threadpool(runs.get_run, project, run_id)
+        return await run_in_threadpool(runs.get_run, project, run.id)
     except DATABASE_TROUBLE:
         # The run is stored, and a 503 would keep its id from the caller.
         return run
@@ -50,7 +53,8 @@ def _add_collection(kind: RunKind[Any]) -> None:
     async def create(
         body: Any, project: CurrentProject, patience: CallerPatience, response: Response, key: IdempotencyKey = None
     ) -> RunBase:
-        run = await _await_run(project, await run_in_threadpool(submit, project, kind, body, key), patience)
+        accepted = await run_in_threadpool(lambda: runs.get_run(project, submit(project, kind, body, key)))
+        run = await _wait_for(project, accepted, patience)
         response.headers["Location"] = f"{router.prefix}/{kind.collection}/{run.id}"
         if patience.seconds is not None and run.status not in UNFINISHED:
             response.status_code = 201

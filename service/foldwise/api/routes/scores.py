@@ -1,8 +1,14 @@
 """Scoring, and the catalogue of metrics."""
 
-from foldwise.api.dependencies import Limits
+from collections.abc import Callable
+from typing import TypeVar
+
+from fastapi import Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from foldwise.api.dependencies import call_limits
 from foldwise.api.routing import make_router
-from foldwise.schemas.reports import MetricPage, Report
+from foldwise.schemas.reports import MetricPage, Report, ReportOptions
 from foldwise.schemas.scores import (
     ClassificationScoreRequest,
     ConfusionScoreRequest,
@@ -11,6 +17,10 @@ from foldwise.schemas.scores import (
     RegressionScoreRequest,
 )
 from foldwise.services import scores
+from foldwise.services.call_limits import CallLimits
+
+Body = TypeVar("Body", bound=ReportOptions)
+FEW_ROWS, FEW_CLASSES = 2000, 20
 
 router = make_router("/v1", "scores")
 
@@ -21,25 +31,42 @@ def list_metrics() -> MetricPage:
     return scores.list_metrics()
 
 
-@router.post("/scores/classification")
-def score_classification(body: ClassificationScoreRequest, limits: Limits) -> Report:
+@router.post("/scores/classification", response_model=Report)
+async def score_classification(body: ClassificationScoreRequest, request: Request) -> Response:
     """Scores predicted classes, scores or probabilities against the actual classes."""
-    return scores.score_classification(body, limits)
+    return await _reply(scores.score_classification, body, request, _is_brief(body))
 
 
-@router.post("/scores/confusion")
-def score_confusion(body: ConfusionScoreRequest, limits: Limits) -> Report:
+@router.post("/scores/confusion", response_model=Report)
+async def score_confusion(body: ConfusionScoreRequest, request: Request) -> Response:
     """Scores a confusion matrix of frequencies."""
-    return scores.score_confusion(body, limits)
+    return await _reply(scores.score_confusion, body, request, len(body.labels) <= FEW_CLASSES)
 
 
-@router.post("/scores/regression")
-def score_regression(body: RegressionScoreRequest, limits: Limits) -> Report:
+@router.post("/scores/regression", response_model=Report)
+async def score_regression(body: RegressionScoreRequest, request: Request) -> Response:
     """Scores predicted numbers against the actual ones."""
-    return scores.score_regression(body, limits)
+    return await _reply(scores.score_regression, body, request, len(body.actual) <= FEW_ROWS)
 
 
 @router.post("/scores/folds")
 def score_folds(body: FoldScoreRequest) -> FoldScoreResult:
     """Estimates and compares fold scores from a cross-validation done elsewhere, by the corrected resampled t."""
     return scores.score_folds(body)
+
+
+def _is_brief(body: ClassificationScoreRequest) -> bool:
+    named = [*(body.labels or ()), *(body.probabilities or ())]
+    return (
+        len(body.actual) <= FEW_ROWS and len({*body.actual, *(body.predicted or ())[:FEW_ROWS], *named}) <= FEW_CLASSES
+    )
+
+
+async def _reply(score: Callable[[Body, CallLimits], Report], body: Body, request: Request, is_small: bool) -> Response:
+    """A call that takes a millisecond or so is answered on the event loop, since a thread would double that."""
+    limits = await call_limits(request)
+
+    def answer() -> Response:
+        return Response(score(body, limits).model_dump_json(), media_type="application/json")
+
+    return answer() if is_small and body.intervals.method == "none" else await run_in_threadpool(answer)

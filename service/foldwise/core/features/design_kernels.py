@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
-from foldwise.core.kernels import kernel, read_only
+from foldwise.core.kernels import kernel, read_only, unsigned
 
 _INDICATORS, _MATRIX = read_only("int32", 2), read_only("float64", 2)
 _LINE, _INTS = read_only("float64"), read_only("int64")
@@ -23,7 +23,7 @@ def find_moments(values: Floats, rows: Ints, mass: Floats) -> tuple[float, float
     """
     largest, origin = 0.0, np.nan
     for place in range(len(rows) - 1, -1, -1):
-        value = values[np.uint64(rows[place])]
+        value = values[unsigned(rows[place])]
         if not np.isnan(value):
             largest, origin = max(largest, abs(value)), value
     if np.isnan(origin):
@@ -38,7 +38,7 @@ def find_moments(values: Floats, rows: Ints, mass: Floats) -> tuple[float, float
         for first in range(0, len(rows), PARTIAL):
             part = 0.0
             for place in range(first, min(first + PARTIAL, len(rows))):
-                step, weight = values[np.uint64(rows[np.uint64(place)])] * shrink - mean, mass[np.uint64(place)]
+                step, weight = values[unsigned(rows[unsigned(place)])] * shrink - mean, mass[unsigned(place)]
                 whole += weight
                 if not np.isnan(step):
                     known, part = known + weight, part + weight * step * (step if turn else 1.0)
@@ -53,17 +53,17 @@ def standardise(cells: Floats, lines: Ints, rows: Ints, scaling: Floats, places:
     """Writes each line into its place. Its `scaling` is a mean for missing cells, a shift and a scale."""
     for first in range(0, len(rows), BLOCK_ROWS):
         for feature in range(len(lines)):
-            values, place = cells[lines[feature]], np.uint64(places[feature])
+            values, place = cells[lines[feature]], unsigned(places[feature])
             mean, shift, scale = scaling[feature, 0], scaling[feature, 1], scaling[feature, 2]
             for row in range(first, min(first + BLOCK_ROWS, len(rows))):
-                value = values[np.uint64(rows[np.uint64(row)])]
-                dense[np.uint64(row), place] = ((mean if np.isnan(value) else value) / 2 - shift / 2) / scale * 2
+                value = values[unsigned(rows[unsigned(row)])]
+                dense[unsigned(row), place] = ((mean if np.isnan(value) else value) / 2 - shift / 2) / scale * 2
 
 
 @kernel(f"void({_INTS}, {_INTS}, {_INTS}, int64, int32[:, ::1])")
 def look_up(terms: Ints, codes: Ints, rows: Ints, feature: int, indicators: Ints) -> None:
     for place in range(len(rows)):
-        indicators[place, np.uint64(feature)] = terms[codes[np.uint64(rows[place])]]
+        indicators[place, unsigned(feature)] = terms[codes[unsigned(rows[place])]]
 
 
 @kernel(f"void({_MATRIX}, {_INTS}, {_INDICATORS}, {_MATRIX}, float64[:, ::1])")
@@ -80,7 +80,7 @@ def multiply(dense: Floats, dense_terms: Ints, indicators: Ints, coefficients: F
             for column in range(dense.shape[1]):
                 total += dense[row, column] * of_dense[column]
             for feature in range(indicators.shape[1]):
-                total += own[np.uint64(indicators[row, feature] + 1)]
+                total += own[unsigned(indicators[row, feature] + 1)]
             out[row, output] = total
 
 
@@ -90,19 +90,19 @@ def find_patterns(indicators: Ints, slots: Ints, pattern_of: Ints, patterns: Int
 
     `slots` is a hash table of zeros, whose length is a power of two and more than the rows.
     """
-    n_patterns, mask = 0, np.uint64(len(slots) - 1)
+    n_patterns, mask = 0, unsigned(len(slots) - 1)
     for row in range(indicators.shape[0]):
-        slot = np.uint64(0)
+        slot = unsigned(0)
         for feature in range(indicators.shape[1]):
-            slot = (slot + np.uint64(indicators[row, feature] + 1)) * np.uint64(0x9E3779B97F4A7C15)
-        slot = (slot >> np.uint64(32)) & mask
+            slot = (slot + unsigned(indicators[row, feature] + 1)) * unsigned(0x9E3779B97F4A7C15)
+        slot = (slot >> unsigned(32)) & mask
         while slots[slot]:
             differences = 0
             for feature in range(indicators.shape[1]):
                 differences |= indicators[row, feature] ^ patterns[slots[slot] - 1, feature]
             if not differences:
                 break
-            slot = (slot + np.uint64(1)) & mask
+            slot = (slot + unsigned(1)) & mask
         if not slots[slot]:
             for feature in range(indicators.shape[1]):
                 patterns[n_patterns, feature] = indicators[row, feature]
@@ -125,7 +125,7 @@ def weigh_rows(dense: Floats, weights: Floats, out: Floats) -> None:
 @kernel(f"void({read_only('int32')}, {_MATRIX}, float64[:, ::1])")
 def add_by_pattern(pattern_of: Ints, values: Floats, out: Floats) -> None:
     for row in range(len(pattern_of)):
-        pattern = np.uint64(pattern_of[row])
+        pattern = unsigned(pattern_of[row])
         for column in range(values.shape[1]):
             out[pattern, column] += values[row, column]
 
@@ -135,7 +135,7 @@ def add_by_indicator(indicators: Ints, values: Floats, out: Floats) -> None:
     """`out` has a first line for the reference levels."""
     for row in range(indicators.shape[0]):
         for feature in range(indicators.shape[1]):
-            term = np.uint64(indicators[row, feature] + 1)
+            term = unsigned(indicators[row, feature] + 1)
             for column in range(values.shape[1]):
                 out[term, column] += values[row, column]
 
@@ -146,6 +146,6 @@ def count_pairs(indicators: Ints, weights: Floats, lower_triangle: Floats) -> No
     for row in range(indicators.shape[0]):
         weight = weights[row]
         for feature in range(indicators.shape[1]):
-            term = np.uint64(indicators[row, feature] + 1)
+            term = unsigned(indicators[row, feature] + 1)
             for earlier in range(feature + 1):
-                lower_triangle[term, np.uint64(indicators[row, earlier] + 1)] += weight
+                lower_triangle[term, unsigned(indicators[row, earlier] + 1)] += weight

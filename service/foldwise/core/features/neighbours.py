@@ -33,7 +33,10 @@ class Points:
                 mismatches.append(stress)
             else:
                 values = column[sample.rows]
-                numbers.append(NumberEncoding.learn(name, values, sample.mass, Form()).columns(values)[0] * stress**0.5)
+                numbers.append(
+                    NumberEncoding.learn(name, column, sample.rows, sample.mass, Form()).standardised(values)
+                    * stress**0.5
+                )
         return cls(
             np.array(numbers, dtype=np.float64).reshape(-1, len(sample)).T.copy(),
             np.array(codes, dtype=np.int64).reshape(-1, len(sample)).T.copy(),

@@ -106,6 +106,9 @@ class NumberEncoding:
     def shift(self) -> float:
         return self.mean * self.is_centred
 
+    def standardised(self, values: Floats) -> Floats:
+        return _rescale(_filled(values, self.mean), self.shift, self.scale)
+
     def higher_columns(self, column: Floats, rows: Ints) -> list[Floats]:
         """From the square up."""
         return self.powers.columns(_filled(column[rows], self.mean)) if self.powers else []

@@ -87,7 +87,9 @@ class _Target:
         if isinstance(column, Categories):
             return cls(codes=column.codes[rows])
         return cls(
-            None, _standardised(column[rows]), _standardised(np.unique(column[rows], return_inverse=True)[1] * 1.0)
+            None,
+            _standardised(column[rows]),
+            _standardised(np.unique(column[rows], return_inverse=True)[1].astype(np.float64)),
         )
 
 

@@ -1,6 +1,7 @@
 """From replicates to intervals and p-values."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,9 +33,14 @@ def _tail_sets(replicates: Replicates, value: ArrayLike, is_maximum: bool = Fals
     to one side of the value, the value itself lies that far to the same side of the truth, so the other
     end moves out by twice as much; by three times for a maximum.
     """
-    seen, with_unseen = np.sort(replicates.seen, axis=0), np.sort(replicates.with_unseen, axis=0)
-    shift = (seen[len(seen) // 2] - value) * (3 if is_maximum else 2)
-    return np.fmin(seen - np.fmax(shift, 0), with_unseen), np.fmax(seen - np.fmin(shift, 0), with_unseen)
+    seen = np.sort(replicates.seen, axis=0)
+    with_unseen = seen if replicates.with_unseen is replicates.seen else np.sort(replicates.with_unseen, axis=0)
+    shift = (seen[len(seen) // 2] - np.asarray(value)) * (3 if is_maximum else 2)
+    lows, highs = np.fmin(seen - np.fmax(shift, 0), with_unseen), np.fmax(seen - np.fmin(shift, 0), with_unseen)
+    if with_unseen is not seen and np.isnan(seen[-1] + with_unseen[-1]).any():
+        # A replicate with no value sorts last, and there the other kind has stood in for it.
+        return np.sort(lows, axis=0), np.sort(highs, axis=0)
+    return lows, highs
 
 
 @np.errstate(all="ignore")
@@ -42,28 +48,30 @@ def bootstrap_ends(
     replicates: Replicates, value: ArrayLike, size: float, confidence: float, is_maximum: bool = False
 ) -> tuple[Floats, Floats]:
     """NaN where there is too little to resample."""
-    freedom, factor = _stretch(size)
-    wanted = factor * special.stdtrit(freedom, (1 + confidence) / 2)
-    reach = min(wanted, _farthest(replicates))
+    tail, beyond = _tail(size, confidence, len(replicates.seen))
     lows, highs = _tail_sets(replicates, value, is_maximum)
-    lower, upper = _quantile(lows, special.ndtr(-reach)), _quantile(highs, special.ndtr(reach))
-    # Past the last replicate, the ends go on outward in proportion.
-    beyond = wanted / reach - 1 if size >= FEWEST_UNITS else np.nan
+    lower, upper = _quantile(lows, tail), _quantile(highs, 1 - tail)
+    if not beyond:
+        return lower, upper
+    value = np.asarray(value)
     return lower + beyond * np.minimum(lower - value, 0), upper + beyond * np.maximum(upper - value, 0)
 
 
 def _quantile(values: Floats, level: float) -> Floats:
-    """Weibull's, along the first axis, which ascends but for where a replicate had no value. That gives NaN."""
-    if not np.isfinite(values[-1] - values[0]).all() or (values[1:] < values[:-1]).any():
-        return np.asarray(np.quantile(values, level, axis=0, method="weibull"))
+    """Weibull's, along the first axis, which ascends. NaN if any replicate is."""
     place = min(max(level * (len(values) + 1) - 1, 0), len(values) - 1)
     low, high = values[math.floor(place)], values[math.ceil(place)]
-    return low + (high - low) * (place % 1)  # type: ignore[no-any-return]
+    return np.where(np.isnan(values[-1]), np.nan, low + (high - low) * (place % 1))
 
 
-def _farthest(replicates: Replicates) -> float:
-    """How many deviations out the last replicate would lie, were they normal."""
-    return float(-special.ndtri(1 / (len(replicates.seen) + 1)))
+@lru_cache(maxsize=16)
+def _tail(size: float, confidence: float, n_replicates: int) -> tuple[float, float]:
+    """The share of replicates outside each end, and the proportion in which an end goes on past the last one."""
+    freedom, factor = _stretch(size)
+    wanted = factor * float(special.stdtrit(freedom, (1 + confidence) / 2))
+    # No farther than the last replicate would lie, were they normal.
+    reach = min(wanted, float(-special.ndtri(1 / (n_replicates + 1))))
+    return float(special.ndtr(-reach)), wanted / reach - 1 if size >= FEWEST_UNITS else math.nan
 
 
 @np.errstate(all="ignore")

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 from scipy import special
 
@@ -40,5 +41,6 @@ class Difference:
     p_value: float | None
 
 
+@lru_cache(maxsize=16)
 def normal_reach(confidence: float) -> float:
     return float(special.ndtri((1 + confidence) / 2))

@@ -33,7 +33,7 @@ class RecipeByUnit:
         """BLAS is faster where the bins are few, but is for tasks only, since its bits vary with its threads."""
         matrices, build = [_sum_by_unit(tally, masses, units, n_units) for tally in recipe.tallies], recipe.build
         if recipe.by_unit:
-            return cls(recipe.by_unit(*matrices), recipe.summary_size)
+            return cls(recipe.by_unit(*matrices), max(recipe.summary_size, 1))
         if may_use_blas:
             matrices = [matrix.toarray() if matrix.shape[0] <= FEW_BINS else matrix for matrix in matrices]
 

@@ -24,6 +24,7 @@ def merge_alike_decisions(candidates: Sequence[Predictions]) -> list[ClassPredic
     if k ** (len(deciding) + 1) > MOST_POSSIBLE_CELLS:
         return None
     for each in deciding:
+        assert each.predicted is not None
         cells = cells * k + each.predicted
     copies = np.bincount(cells, rows.copies)
     (used,) = copies.nonzero()

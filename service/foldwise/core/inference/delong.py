@@ -44,7 +44,7 @@ def influences(p: ClassPredictions, average: AreaAverage) -> Floats:
         influence -= within_class * bin_sums(p.actual, influence, p.n_classes)[p.actual]
     elif average == "support" and p.n_classes > 2:
         influence += p.mass / total * (areas[p.actual] - np.sum(areas * p.support) / total)
-    sizes = effective_sizes(p, p.actual, p.n_classes) * p.overlap
+    sizes = effective_sizes(p) * p.overlap
     return influence * np.sqrt(ratio(sizes * p.overlap, np.where(sizes > 1 + 1e-9, sizes - 1, 0)))[p.actual]
 
 
@@ -58,7 +58,7 @@ def _is_thin(influence: Floats, p: ClassPredictions) -> bool:
 def area_interval(p: ClassPredictions, average: AreaAverage, area: float, confidence: float) -> Bounds:
     influence = influences(p, average)
     variance = float(np.sum(np.square(influence)))
-    sizes = np.nan_to_num(effective_sizes(p, p.actual, p.n_classes)[p.support > 0], nan=1)
+    sizes = np.nan_to_num(effective_sizes(p)[p.support > 0], nan=1)
     if not (variance > NO_VARIANCE and 0 < area < 1):
         return _score_interval(area, sizes, confidence)
     reach = special.stdtrit(max(sizes.min() - 1, 1), (1 + confidence) / 2) * np.sqrt(variance) / (area * (1 - area))

@@ -40,7 +40,8 @@ class Estimator:
         self._replicates |= self.resampler.replicates(self._place, new)
 
     def replicates(self, statistic: Statistic[Any]) -> Replicates:
-        self.resample([statistic])
+        if statistic.name not in self._replicates:
+            self.resample([statistic])
         return self._replicates[statistic.name]
 
     def resampled_ends(self, statistic: Statistic[Any], value: ArrayLike) -> tuple[Floats, Floats]:

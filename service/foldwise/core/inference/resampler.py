@@ -15,7 +15,7 @@ from foldwise.core.arrays import Floats, Ints
 from foldwise.core.inference.by_unit import RecipeByUnit, batch_size
 from foldwise.core.inference.cells import merge_alike_decisions
 from foldwise.core.inference.ordering import order_rows
-from foldwise.core.inference.sizes import effective_sizes, strata_of
+from foldwise.core.inference.sizes import effective_size, effective_sizes
 from foldwise.core.inference.unseen import Extended, add_unseen
 from foldwise.core.lazy import cached_property
 from foldwise.core.metrics.metric import Recipe, Statistic
@@ -35,6 +35,10 @@ class Replicates:
 
     seen: Floats
     with_unseen: Floats
+
+    @classmethod
+    def of(cls, seen: Floats, with_unseen: Floats | None = None) -> "Replicates":
+        return cls(seen, seen if with_unseen is None else with_unseen)
 
     def __sub__(self, other: "Replicates") -> "Replicates":
         return Replicates(self.seen - other.seen, self.with_unseen - other.with_unseen)
@@ -57,16 +61,15 @@ class Resampler:
     @cached_property
     def sizes(self) -> Floats:
         """The effective size of each class, or of all rows of numbers."""
-        return effective_sizes(self.candidates[0], *strata_of(self.candidates[0]))
+        return effective_sizes(self.candidates[0])
 
     @cached_property
     def size(self) -> float:
-        rows = self.candidates[0]
-        return float(effective_sizes(rows, np.zeros(len(rows), dtype=np.intp), 1)[0])
+        return effective_size(self.candidates[0])
 
     def replicates(self, candidate: int, statistics: Sequence[Statistic[Any]]) -> dict[str, Replicates]:
         of_cells = [statistic for statistic in statistics if statistic.summariser.is_of_decisions and self._of_cells]
-        of_rows = [statistic for statistic in statistics if statistic not in of_cells]
+        of_rows = [statistic for statistic in statistics if not (of_cells and statistic.summariser.is_of_decisions)]
         replicates = self._replicates(candidate, of_rows) if of_rows else {}
         return replicates | (self._of_cells._replicates(candidate, of_cells) if of_cells and self._of_cells else {})
 
@@ -93,7 +96,7 @@ class Resampler:
             for statistic, summariser in zip(statistics, chosen, strict=True):
                 values[statistic.name].append(statistic.compute(summaries[summariser]))
         joined = {name: np.concatenate(batches, axis=1) for name, batches in values.items()}
-        return {name: Replicates(both[0], both[-1]) for name, both in joined.items()}
+        return {name: Replicates.of(*kinds) for name, kinds in joined.items()}
 
     @cached_property
     def _order(self) -> Ints:

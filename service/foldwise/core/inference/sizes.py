@@ -11,15 +11,28 @@ def squared_mass(predictions: Predictions) -> Floats:
     return predictions.mass * predictions.weights * predictions.overlap
 
 
-def strata_of(predictions: Predictions) -> tuple[Ints, int]:
-    """The classes or, for numbers, all rows as one."""
-    if isinstance(predictions, ClassPredictions):
-        return predictions.actual, predictions.n_classes
-    return np.zeros(len(predictions), dtype=np.intp), 1
+def effective_size(predictions: Predictions) -> float:
+    """Of all rows, counting groups where there are any."""
+    if _are_alike(predictions):
+        return len(predictions) / predictions.overlap
+    return float(_by_stratum(predictions, np.zeros(len(predictions), dtype=np.intp), 1)[0])
 
 
-def effective_sizes(predictions: Predictions, strata: Ints, n_strata: int) -> Floats:
-    """Of each stratum, counting groups where there are any. NaN for an empty one."""
+def effective_sizes(predictions: Predictions) -> Floats:
+    """Of each class, with NaN for an empty one; or of all rows of numbers as one."""
+    if not isinstance(predictions, ClassPredictions):
+        return np.array([effective_size(predictions)])
+    if _are_alike(predictions):
+        counts = np.round(predictions.support / predictions.mass[0])
+        return np.where(counts > 0, counts / predictions.overlap, np.nan)
+    return _by_stratum(predictions, predictions.actual, predictions.n_classes)
+
+
+def _are_alike(predictions: Predictions) -> bool:
+    return predictions.groups is None and predictions.copies is None and predictions.is_even
+
+
+def _by_stratum(predictions: Predictions, strata: Ints, n_strata: int) -> Floats:
     totals = bin_sums(strata, predictions.mass, n_strata)
     if predictions.groups is None:
         return ratio(totals**2, bin_sums(strata, squared_mass(predictions), n_strata))

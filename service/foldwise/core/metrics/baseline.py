@@ -1,15 +1,17 @@
 """What the best constant prediction scores, metric by metric."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints, bin_sums
 from foldwise.core.decisions import Costs
-from foldwise.core.metrics.metric import Metric
-from foldwise.core.metrics.scorer import Scorer, bounded, score_under
+from foldwise.core.metrics.confusion import Confusion, summarise_confusion
+from foldwise.core.metrics.metric import Metric, Summariser, UndefinedError
+from foldwise.core.metrics.scorer import Scorer, bounded
 from foldwise.core.predictions import ClassPredictions, NumberPredictions, Predictions
 
 Baselines = dict[str, float | None]
@@ -51,12 +53,17 @@ def _best_decision(
     candidates = _contenders(chosen_on)
     merits = _score_decisions(metrics, chosen_on, candidates, priors)
     values = merits if scored_on is chosen_on else _score_decisions(metrics, scored_on, candidates, priors)
-    signs = np.array([[_SIGNS[metric.direction]] for metric in metrics])
-    best = np.where(np.isfinite(merits), signs * merits, -np.inf).argmax(axis=1).tolist()
-    return {m.name: bounded(m, own[place]) for m, own, place in zip(metrics, values.tolist(), best, strict=True)}
+    baselines = {}
+    for metric, own_merits, own_values in zip(metrics, merits, values, strict=True):
+        sign, best, value = _SIGNS[metric.direction], -math.inf, own_values[0]
+        for merit, own in zip(own_merits, own_values, strict=True):
+            if sign * merit > best:
+                best, value = sign * merit, own
+        baselines[metric.name] = bounded(metric, value)
+    return baselines
 
 
-def _contenders(predictions: ClassPredictions) -> Ints:
+def _contenders(predictions: ClassPredictions) -> list[int]:
     """The classes that can be best for some metric, the majority first."""
     contenders = (-predictions.support).argsort(kind="stable")[:2].tolist()
     if predictions.classes.positive is not None:
@@ -66,30 +73,50 @@ def _contenders(predictions: ClassPredictions) -> Ints:
         for (truth, decision), amounts in predictions.costs.amounts.items():
             totals[decision] += np.sum((amounts * predictions.mass)[predictions.actual == truth])
         contenders.append(int(np.argmin(totals)))
-    return np.array(list(dict.fromkeys(contenders)))
+    return list(dict.fromkeys(contenders))
 
 
 def _score_decisions(
-    metrics: Sequence[Metric[Any]], predictions: ClassPredictions, candidates: Ints, priors: Floats
-) -> Floats:
+    metrics: Sequence[Metric[Any]], predictions: ClassPredictions, candidates: list[int], priors: Floats
+) -> list[list[float]]:
     """Metrics × candidates. To a constant, the rows of a class are as one row with their weight."""
-    (present,) = predictions.support.nonzero()
-    support, n_rows = predictions.support[present], len(present) * len(candidates)
-    of_candidate, of_class = np.divmod(np.arange(n_rows), len(present))
+    k, n_candidates = predictions.n_classes, len(candidates)
+    actual, predicted = np.array([*range(k)] * n_candidates), np.array(candidates).repeat(k)
+    masses = np.zeros((n_candidates, n_candidates * k))
+    for place, own in enumerate(masses):
+        own[place * k : (place + 1) * k] = predictions.support
+    summaries: dict[Summariser[Any], Any] = {
+        summarise_confusion: Confusion(predictions.classes, actual, predicted, masses)
+    }
+
+    def score(metric: Metric[Any]) -> list[float]:
+        try:
+            if metric.summariser not in summaries:
+                constants = _as_rows(predictions, actual, predicted, priors)
+                summaries[metric.summariser] = metric.summariser.recipe(constants).under(masses)
+            return metric.compute(summaries[metric.summariser]).tolist()  # type: ignore[no-any-return]
+        except UndefinedError:
+            return [math.nan] * n_candidates
+
+    return list(map(score, metrics))
+
+
+def _as_rows(predictions: ClassPredictions, actual: Ints, predicted: Ints, priors: Floats) -> ClassPredictions:
+    """With each class's mean amounts in their costs."""
     costs = predictions.costs
     if costs is not None:
-        class_means = {
-            cell: np.bincount(predictions.actual, amounts * predictions.mass)[present] / support
-            for cell, amounts in costs.amounts.items()
+        sums = {
+            cell: bin_sums(predictions.actual, own * predictions.mass, len(priors))
+            for cell, own in costs.amounts.items()
         }
-        costs = Costs(costs.matrix, {cell: means[of_class] for cell, means in class_means.items()})
-    constants = ClassPredictions(
+        costs = Costs(
+            costs.matrix, {cell: np.nan_to_num(own / predictions.support)[actual] for cell, own in sums.items()}
+        )
+    return ClassPredictions(
         classes=predictions.classes,
-        actual=present[of_class],
-        predicted=candidates[of_candidate],
-        probabilities=None if costs is None else np.tile(priors, (n_rows, 1)),
-        weights=support[of_class],
+        actual=actual,
+        predicted=predicted,
+        probabilities=np.tile(priors, (len(actual), 1)),
+        weights=np.ones(len(actual)),
         costs=costs,
     )
-    masses = (of_candidate == np.arange(len(candidates))[:, None]) * constants.weights
-    return score_under(masses, metrics, constants)

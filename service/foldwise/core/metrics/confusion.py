@@ -90,7 +90,7 @@ class ClassRate:
         return confusion.by_class[self.line]  # type: ignore[no-any-return]
 
     def denominator(self, confusion: Confusion) -> Floats:
-        return confusion.by_class[list(self.parts)].sum(axis=0)  # type: ignore[no-any-return]
+        return sum(confusion.by_class[part] for part in self.parts)  # type: ignore[return-value]
 
     @cached_property
     def statistic(self) -> Statistic[Confusion]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
-from foldwise.core.kernels import kernel, kernel_part, read_only
+from foldwise.core.kernels import kernel, kernel_part, read_only, unsigned
 
 # What each class has. The last three rates also have averages.
 TP, FP, FN, TN, SUPPORT, SPECIFICITY, FPR, FNR, NPV, PRECISION, RECALL, F1 = range(12)
@@ -19,7 +19,7 @@ _CODES = read_only("int64")
 @kernel(f"void({_CODES}, {_CODES}, {read_only('float64')}, float64[:, ::1])")
 def count_cells(actual: Ints, predicted: Ints, mass: Floats, matrix: Floats) -> None:
     for row in range(len(actual)):
-        matrix[np.uint64(actual[row]), np.uint64(predicted[row])] += mass[row]
+        matrix[unsigned(actual[row]), unsigned(predicted[row])] += mass[row]
 
 
 @kernel_part

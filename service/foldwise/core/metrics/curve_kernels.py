@@ -3,7 +3,7 @@
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
-from foldwise.core.kernels import kernel, kernel_part, read_only
+from foldwise.core.kernels import kernel, kernel_part, read_only, unsigned
 
 _LINE, _TABLE = read_only("float64"), read_only("float64", 2)
 # The lines of the sums by calibration bin.
@@ -87,7 +87,7 @@ def bin_forecasts(scores: Floats, tp: Floats, fp: Floats, sums: Floats) -> None:
     for step in range(len(scores)):
         reached = tp[step] + fp[step]
         middle = (total - (reached + weight_before) / 2) / total
-        place = np.uint64(min(int(middle * n_bins + 1e-9), n_bins - 1))
+        place = unsigned(min(int(middle * n_bins + 1e-9), n_bins - 1))
         sums[WEIGHT, place] += reached - weight_before
         sums[FORESEEN, place] += (reached - weight_before) * scores[step]
         sums[OBSERVED, place] += tp[step] - hits_before

@@ -10,7 +10,7 @@ from foldwise.core.arrays import Floats, Ints, as_ints, ratio
 from foldwise.core.metrics.curve_kernels import bin_forecasts
 from foldwise.core.metrics.losses import summarise_loss
 from foldwise.core.metrics.metric import NON_NEGATIVE, UNIT, Metric, Recipe, Summariser, Tally, UndefinedError
-from foldwise.core.metrics.row_kernels import square_errors
+from foldwise.core.metrics.row_kernels import deal_into_bins, find_forecasts, square_errors
 from foldwise.core.predictions import ClassPredictions
 
 SMALLEST_PROBABILITY = 2.0**-52
@@ -79,20 +79,14 @@ def calibration_bins(predictions: ClassPredictions) -> tuple[Ints, Floats, Float
     """
     probabilities = probabilities_of(predictions)
     if predictions.n_classes == 2:
-        forecasts = probabilities[:, predictions.classes.positive]
+        forecasts = np.ascontiguousarray(probabilities[:, predictions.classes.positive])
         hits = (predictions.actual == predictions.classes.positive).astype(np.float64)
-        ranks = predictions.positive_ranks
-        places = len(ranks.scores) - 1 - ranks.places
     else:
-        forecasts = probabilities.max(axis=1)
-        # Classes that tie for likeliest share the hit, so that their order cannot matter.
-        hits = (predictions.probability_of_truth == forecasts) / (probabilities == forecasts[:, None]).sum(1)
-        places = np.unique(forecasts, return_inverse=True)[1]
-    # Equal forecasts stay together, in the bin that holds the middle of their weight.
-    weights = np.bincount(places, predictions.mass)
-    middles = (np.cumsum(weights) - weights / 2) / weights.sum()
-    bins = np.minimum((middles * CALIBRATION_BINS + 1e-9).astype(np.intp), CALIBRATION_BINS - 1)
-    return bins[places], forecasts, hits
+        forecasts, hits = np.empty(len(predictions)), np.empty(len(predictions))
+        find_forecasts(np.ascontiguousarray(probabilities), as_ints(predictions.actual), forecasts, hits)
+    bins = np.empty(len(predictions), dtype=np.int64)
+    deal_into_bins(forecasts, forecasts.argsort(), predictions.mass, CALIBRATION_BINS, bins)
+    return bins, forecasts, hits
 
 
 def _calibration_recipe(predictions: ClassPredictions) -> Recipe[Calibration]:

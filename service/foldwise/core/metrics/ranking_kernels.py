@@ -3,11 +3,13 @@
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
-from foldwise.core.kernels import kernel, kernel_part, read_only
+from foldwise.core.kernels import kernel, kernel_part, read_only, unsigned
 
 # What a sweep finds. The gap and the recall are left as weights of positives.
 WINS, PRECISION_SUM, WIDEST_GAP, RECALL_AT_FPR, POSITIVES, NEGATIVES = range(6)
 N_RESULTS = 6
+# How the areas of many classes are averaged.
+BY_PAIR, BY_CLASS, BY_SUPPORT = range(3)
 
 _LINE, _TABLE, _PLACES = read_only("float64"), read_only("float64", 2), read_only("int64")
 
@@ -31,7 +33,7 @@ def _sum_units(first: int, last: int, units: Ints, amounts: Floats, lanes: Float
     for lane in range(len(sums)):
         sums[lane] = 0
     for entry in range(first, last):
-        unit, amount = np.uint64(units[entry]), amounts[entry]
+        unit, amount = unsigned(units[entry]), amounts[entry]
         for lane in range(len(sums)):
             sums[lane] += amount * lanes[unit, lane]
 
@@ -107,3 +109,24 @@ def count_wins(orders: Ints, probabilities: Floats, actual: Ints, lanes: Floats,
                 above[lane] += tied[lane]
                 tied[lane] = 0
             start = place + 1
+
+
+@kernel(f"void({read_only('float64', 3)}, float64[:, ::1])")
+def average_areas(wins: Floats, out: Floats) -> None:
+    """From what `count_wins` fills, over the classes that have weight. NaN if that is only one."""
+    for lane in range(wins.shape[2]):
+        by_pair = n_pairs = by_class = n_classes = by_support = total = 0.0
+        for label in range(len(wins)):
+            own, won, rivals = wins[label, label, lane], 0.0, 0.0
+            for rival in range(len(wins)):
+                if rival != label and own * wins[rival, rival, lane] > 0:
+                    by_pair, n_pairs = (
+                        by_pair + wins[label, rival, lane] / (own * wins[rival, rival, lane]),
+                        n_pairs + 1,
+                    )
+                    won, rivals = won + wins[label, rival, lane], rivals + wins[rival, rival, lane]
+            if rivals > 0:
+                by_class, n_classes = by_class + won / (own * rivals), n_classes + 1
+                by_support, total = by_support + won / rivals, total + own
+        out[BY_PAIR, lane], out[BY_CLASS, lane] = by_pair / n_pairs, by_class / n_classes
+        out[BY_SUPPORT, lane] = by_support / total

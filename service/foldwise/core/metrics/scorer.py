@@ -50,28 +50,14 @@ class Scorer:
 
     def _score(self, metric: Metric[Any]) -> Score:
         try:
-            summary = self.summary(metric.summariser)
+            summary = self._summaries.get(metric.summariser)
+            summary = self.summary(metric.summariser) if summary is None else summary
             value = bounded(metric, float(metric.compute(summary)))
         except UndefinedError as reason:
             return Score(None, str(reason))
         if value is None:
             return Score(None, metric.why_undefined(summary))
         return Score(value, None, metric.left_out(summary) if metric.left_out else ())
-
-
-@np.errstate(all="ignore")
-def score_under(masses: Floats, metrics: Sequence[Metric[Any]], predictions: Predictions) -> Floats:
-    """Metrics × weightings: the value under each row of `masses`, not yet within bounds. Not for ranking metrics."""
-    summaries: dict[Summariser[Any], Any] = {}
-    values = np.empty((len(metrics), len(masses)))
-    for index, metric in enumerate(metrics):
-        try:
-            if metric.summariser not in summaries:
-                summaries[metric.summariser] = metric.summariser.recipe(predictions).under(masses)
-            values[index] = metric.compute(summaries[metric.summariser])
-        except UndefinedError:
-            values[index] = np.nan
-    return values
 
 
 def bounded(metric: Metric[Any], value: float) -> float | None:

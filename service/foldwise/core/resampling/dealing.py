@@ -11,7 +11,7 @@ def by_first_row(codes: Ints) -> Ints:
     codes = codes - codes.min()
     first_rows = np.full(codes.max() + 1, len(codes))
     np.minimum.at(first_rows, codes, np.arange(len(codes)))
-    return np.argsort(np.argsort(first_rows))[codes]
+    return np.asarray(np.argsort(np.argsort(first_rows))[codes])
 
 
 def deal_rows(strata: Ints, n_folds: int, random: np.random.Generator | None) -> Ints:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
-from foldwise.core.kernels import kernel, read_only
+from foldwise.core.kernels import kernel, read_only, unsigned
 
 _TABLE, _LINE, _INTS = read_only("float64", 2), read_only("float64"), read_only("int64")
 
@@ -31,9 +31,9 @@ def softmax_loss(log_odds: Floats, classes: Ints, mass: Floats, probabilities: F
         if log_odds.shape[1] == 1:
             odds = log_odds[row, 0]
             top, rest = max(odds, 0.0), np.exp(-abs(odds))
-            likelier = np.uint64(odds > 0)
+            likelier = unsigned(odds > 0)
             probabilities[row, likelier] = 1 / (1 + rest)
-            probabilities[row, np.uint64(1) - likelier] = rest / (1 + rest)
+            probabilities[row, unsigned(1) - likelier] = rest / (1 + rest)
             total = 1 + rest if odds < np.inf else np.nan
         else:
             top = 0.0
@@ -46,7 +46,7 @@ def softmax_loss(log_odds: Floats, classes: Ints, mass: Floats, probabilities: F
             for label in range(probabilities.shape[1]):
                 probabilities[row, label] /= total
         if len(classes):
-            own = log_odds[row, np.uint64(max(classes[row] - 1, 0))] if log_odds.shape[1] else 0.0
+            own = log_odds[row, unsigned(max(classes[row] - 1, 0))] if log_odds.shape[1] else 0.0
             part += mass[row] * (np.log(total) + (top - own * (classes[row] > 0)))
             # Summed in parts, since the last steps of a fit gain little more than its rounding.
             if row % 256 == 255:
@@ -76,8 +76,8 @@ def gather_shifted(
         for part in range(len(ends)):
             shift = shifts[part, line]
             for place in range(start, ends[part]):
-                at = np.uint64(place)
-                own[at] = (values[np.uint64(rows[at])] - shift) * roots[at]
+                at = unsigned(place)
+                own[at] = (values[unsigned(rows[at])] - shift) * roots[at]
             start = ends[part]
 
 

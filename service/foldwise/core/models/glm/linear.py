@@ -70,17 +70,17 @@ class Linear(TermsModel):
     @classmethod
     def fit_together(cls, related: Related, specs: Sequence[Spec]) -> list[list[Self] | None]:
         fitted = FittedValues(related.whole.table.features)
-
-        def fit(sample: Sample, spec: Spec, summed: Summed) -> Self:
-            problem = LeastSquares(sample, spec, summed.encoding, summed.centre, summed.triangle)
-            model = cls._of(problem, _solve(problem))
-            model.shared = summed, fitted, fitted.add(summed, model.coefficients)
-            return model
-
         return [
-            summed and [fit(sample, spec, summed) for spec in specs]
+            [cls._of_sums(sample, spec, summed, fitted) for spec in specs] if summed else None
             for sample, summed in zip(related.samples, sum_samples(related), strict=True)
         ]
+
+    @classmethod
+    def _of_sums(cls, sample: Sample, spec: Spec, summed: Summed, fitted: FittedValues) -> Self:
+        problem = LeastSquares(sample, spec, summed.encoding, summed.centre, summed.triangle)
+        model = cls._of(problem, _solve(problem))
+        model.shared = summed, fitted, fitted.add(summed, model.coefficients)
+        return model
 
     @classmethod
     def _of(cls, problem: LeastSquares, solution: Solution) -> Self:

@@ -7,9 +7,10 @@ with few go through histograms. Where those hold whole counts, the larger child'
 import heapq
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foldwise.core.arrays import Flags, Floats, Ints
-from foldwise.core.kernels import kernel, kernel_part, read_only
+from foldwise.core.kernels import kernel, kernel_part, read_only, unsigned
 from foldwise.core.models.tree.bin_kernels import bin_counted, bin_sorted, bin_unsorted, count_classes
 from foldwise.core.models.tree.layout_kernels import (
     ABOVE,
@@ -41,10 +42,10 @@ from foldwise.core.models.tree.split_kernels import merit, search_bins, search_l
 def keep_rows(of_table: Ints, is_kept: Flags, lists: Ints) -> None:
     """Each list has room for one more than its rows."""
     for index in range(len(of_table)):
-        listed, kept, n_kept = of_table[index], lists[index], np.uint64(0)
+        listed, kept, n_kept = of_table[index], lists[index], unsigned(0)
         for place in range(len(listed)):
             kept[n_kept] = listed[place]
-            n_kept += np.uint64(is_kept[np.uint64(listed[place])])
+            n_kept += unsigned(is_kept[unsigned(listed[place])])
 
 
 @kernel_part
@@ -62,13 +63,13 @@ def _sum_numbers(listed: Ints, rows: Rows, target: Floats, total: Floats) -> flo
     count = weight = amount = squares = 0.0
     origin = target[listed[0]]
     for place in range(len(listed)):
-        row = np.uint64(listed[place])
+        row = unsigned(listed[place])
         count, weight = count + rows.counts[row], weight + rows.mass[row]
         amount += rows.mass[row] * (target[row] - origin)
     total[COUNT], total[WEIGHT], total[SUMS] = count, weight, origin + amount / weight
     mean = total[SUMS]
     for place in range(len(listed)):
-        row = np.uint64(listed[place])
+        row = unsigned(listed[place])
         rows.pull[row] = pull = rows.mass[row] * (target[row] - mean)
         squares += pull * (target[row] - mean)
     return squares / weight
@@ -76,11 +77,17 @@ def _sum_numbers(listed: Ints, rows: Rows, target: Floats, total: Floats) -> flo
 
 @kernel_part
 def _sum_classes(listed: Ints, rows: Rows, total: Floats) -> None:
-    count = weight = 0.0
-    for place in range(len(listed)):
-        row = np.uint64(listed[place])
-        count, weight = count + rows.counts[row], weight + rows.mass[row]
-        total[np.uint64(SUMS + rows.classes[row])] += rows.mass[row]
+    count = weight = first = 0.0
+    if rows.are_single and len(total) == SUMS + 2:
+        for place in range(len(listed)):
+            first += rows.pull[unsigned(listed[place])]
+        count = weight = float(len(listed))
+        total[SUMS], total[SUMS + 1] = first, weight - first
+    else:
+        for place in range(len(listed)):
+            row = unsigned(listed[place])
+            count, weight = count + rows.counts[row], weight + rows.mass[row]
+            total[unsigned(SUMS + rows.classes[row])] += rows.mass[row]
     total[COUNT], total[WEIGHT] = count, weight
 
 
@@ -98,19 +105,19 @@ def _impurity_of_classes(total: Floats, criterion: int) -> float:
 def _mark_left(listed: Ints, codes: Ints, by_code: Flags, highest_left: int, marks: Flags) -> None:
     """Left go the codes up to the highest, and those with a flag."""
     for place in range(len(listed)):
-        row = np.uint64(listed[place])
-        marks[row] = (codes[row] <= highest_left) | by_code[np.uint64(codes[row])]
+        row = unsigned(listed[place])
+        marks[row] = (codes[row] <= highest_left) | by_code[unsigned(codes[row])]
 
 
 @kernel_part
 def _partition(listed: Ints, goes_left: Flags, spare: Ints) -> int:
     """Moves the left rows to the front, keeping the order on each side. Returns their number."""
-    n_left = np.uint64(0)
+    n_left = unsigned(0)
     for place in range(len(listed)):
         row = listed[place]
         # Written to both, since a branch here could not be foreseen.
-        listed[n_left] = spare[np.uint64(place) - n_left] = row
-        n_left += np.uint64(goes_left[np.uint64(row)])
+        listed[n_left] = spare[unsigned(place) - n_left] = row
+        n_left += unsigned(goes_left[unsigned(row)])
     right = listed[np.int64(n_left) :]
     for place in range(len(right)):
         right[place] = spare[place]
@@ -193,7 +200,7 @@ def grow(
     categorical: Flags,
     has_list: Flags,
     places: Ints,
-    few: Ints,
+    few: NDArray[np.uint8],
     starts: Ints,
     histograms: Ints,
     lists: Ints,

@@ -12,7 +12,7 @@ from foldwise.core.models.tree.grow_kernels import grow, keep_rows
 from foldwise.core.models.tree.layout_kernels import ABOVE, BELOW, COUNT, FEATURE, LEAF, LEFT, SUMS, WEIGHT
 from foldwise.core.models.tree.nodes import Nodes, gather_ranges
 from foldwise.core.models.tree.vocabulary import Vocabulary
-from foldwise.core.rank_codes import FEW_CODES
+from foldwise.core.rank_codes import RankCodes
 from foldwise.core.resampling.sample import Sample
 
 CRITERIA = {"gini": layout.GINI, "entropy": layout.ENTROPY, "mse": layout.MSE}
@@ -34,32 +34,24 @@ class Grower:
     def __init__(self, whole: Sample) -> None:
         self._ranks, self.vocabulary = whole.table.rank_codes, Vocabulary.learn(whole)
         self._binding = self.vocabulary.bind(whole.table.features)
-        self._categorical = np.array([values is None for values in self._ranks.values], dtype=bool)
-        self._has_list = self._ranks.sizes >= FEW_CODES
-        # The first list is of the rows as they come.
-        self._places = np.where(self._has_list, self._has_list.cumsum(), (~self._has_list).cumsum() - 1)
-        self._starts = np.append(0, (self._ranks.sizes[~self._has_list] + 1).cumsum()) * whole.table.n_classes
+        self._starts = self._ranks.few_starts * whole.table.n_classes
 
     def grow(self, sample: Sample, spec: Spec, n_tried: int | None = None, seed: int = 0) -> Nodes:
         """Each split is the best among `n_tried` features drawn at random; by default, among all."""
         grown = self._run_kernel(sample, spec, n_tried or len(self._ranks.sizes), seed)
         links, totals, binding = grown.links, grown.totals, self._binding
         split_feature = np.where(links[:, LEFT] == LEAF, LEAF, links[:, FEATURE])
-        is_categorical = np.append(self._categorical, False)[split_feature]
+        ranks, is_split = self._ranks, split_feature != LEAF
+        is_categorical = ranks.categorical[split_feature] & is_split if len(links) > 1 else is_split
         lengths = (links[:, ABOVE] - links[:, BELOW]) * is_categorical
         starts, positions = gather_ranges(links[:, BELOW], lengths)
-        categories, owners = grown.pool[positions], np.arange(len(links)).repeat(lengths)
-        threshold, owners_feature = np.full(len(links), np.nan), split_feature[owners]
-        for index in np.bincount(split_feature + 1)[1:].nonzero()[0].tolist():
-            if (values := self._ranks.values[index]) is None:
-                own, present = (
-                    owners_feature == index,
-                    binding.level_codes[slice(*binding.level_starts[index : index + 2])],
-                )
-                categories[own] = present.searchsorted(categories[own])
-            else:
-                (own,) = (split_feature == index).nonzero()
-                threshold[own] = _between(values, links[own, BELOW], links[own, ABOVE])
+        # Each as its node, or its feature, and then its code, so that one search and one sort do for all.
+        owners = np.arange(len(links)).repeat(lengths)
+        features = split_feature[owners]
+        known = np.arange(len(ranks.sizes)).repeat(np.diff(binding.level_starts)) << 32 | binding.level_codes
+        categories = known.searchsorted(features << 32 | grown.pool[positions]) - binding.level_starts[features]
+        threshold, (numeric,) = np.full(len(links), np.nan), (is_split & ~is_categorical).nonzero()
+        threshold[numeric] = _between(ranks, split_feature[numeric], links[numeric, BELOW], links[numeric, ABOVE])
         nodes = Nodes(
             left=links[:, LEFT],
             feature=split_feature,
@@ -98,18 +90,39 @@ class Grower:
         else:
             pull, classes, numbers = np.empty(table.n_rows), np.empty(0, dtype=np.int64), target
         n_nodes, pool = grow(
-            *(ranks.codes, ranks.sizes, self._categorical, self._has_list, self._places, ranks.few, self._starts),
-            *(np.empty((MOST_HISTOGRAMS * is_counted, self._starts[-1]), dtype=np.int32), lists),
-            *(counts, mass, pull, classes, np.ascontiguousarray(numbers), sample.is_plain, not sample.is_weighted),
-            *(CRITERIA[spec["criterion"]], max_depth, max_leaves, spec["min_samples_leaf"], n_tried, seed),
-            *(links, totals, impurities),
+            ranks.codes,
+            ranks.sizes,
+            ranks.categorical,
+            ranks.has_list,
+            ranks.places,
+            ranks.few,
+            self._starts,
+            np.empty((MOST_HISTOGRAMS * is_counted, self._starts[-1]), dtype=np.int32),
+            lists,
+            counts,
+            mass,
+            pull,
+            classes,
+            np.ascontiguousarray(numbers),
+            sample.is_plain,
+            not sample.is_weighted,
+            CRITERIA[spec["criterion"]],
+            max_depth,
+            max_leaves,
+            spec["min_samples_leaf"],
+            n_tried,
+            seed,
+            links,
+            totals,
+            impurities,
         )
         return _Grown(links[:n_nodes], totals[:n_nodes], impurities[:n_nodes], np.array(pool, dtype=np.int64))
 
 
-def _between(values: Floats, below: Ints, above: Ints) -> Floats:
+def _between(ranks: RankCodes, features: Ints, below: Ints, above: Ints) -> Floats:
     """Halfway between two values of the node's own rows; infinite where only missing cells lie above."""
-    low, high = values[below], values[np.minimum(above, len(values) - 1)]
+    starts, sizes = ranks.value_starts[features], ranks.sizes[features]
+    low, high = ranks.values[starts + below], ranks.values[starts + np.minimum(above, sizes - 1)]
     middle = low / 2 + high / 2
     # Between neighbouring doubles the middle rounds to one of them, and must not be the higher.
-    return np.where(above == len(values), np.inf, np.where((low <= middle) & (middle < high), middle, low))
+    return np.where(above == sizes, np.inf, np.where((low <= middle) & (middle < high), middle, low))

@@ -1,7 +1,4 @@
-"""What the kernels of a tree pass among themselves.
-
-They index by unsigned numbers where it matters, which spares numba's check for a negative index.
-"""
+"""What the kernels of a tree pass among themselves."""
 
 from typing import NamedTuple
 

@@ -1,13 +1,14 @@
 """A grown tree, as arrays over its nodes."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from foldwise.core.arrays import ROUNDING, Flags, Floats, Ints, as_ints
 from foldwise.core.models.tree.layout_kernels import LEAF
 from foldwise.core.models.tree.vocabulary import Binding
-from foldwise.core.models.tree.walk_kernels import find_leaves
+from foldwise.core.models.tree.walk_kernels import find_leaves, list_by_level
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,16 +50,19 @@ class Nodes:
         """Each row's leaf's value."""
         leaves, by_code = np.empty(len(rows), dtype=np.int64), np.zeros(binding.most_codes + 2, dtype=bool)
         find_leaves(
-            *(binding.features.cells, binding.lines, binding.level_starts, binding.level_codes, by_code, as_ints(rows)),
-            *(
-                self.left,
-                self.feature,
-                self.threshold,
-                self.missing_left,
-                self.category_starts,
-                self.categories,
-                leaves,
-            ),
+            binding.features.cells,
+            binding.lines,
+            binding.level_starts,
+            binding.level_codes,
+            by_code,
+            as_ints(rows),
+            self.left,
+            self.feature,
+            self.threshold,
+            self.missing_left,
+            self.category_starts,
+            self.categories,
+            leaves,
         )
         return self.value.take(leaves, axis=0)
 
@@ -76,12 +80,13 @@ class Nodes:
             if n_inner == len(self):
                 break
             n_inner, n_kept = n_kept, 1 + 2 * int(splits_up_to[n_kept - 1])
-        kept = {name: values[:n_kept] for name, values in vars(self).items()}
+        kept: dict[str, Any] = {name: values[:n_kept] for name, values in vars(self).items()}
         kept["left"], kept["feature"] = kept["left"].copy(), kept["feature"].copy()
         kept["left"][n_inner:] = kept["feature"][n_inner:] = LEAF
         n_listed = self.category_starts[n_inner]
-        starts = np.minimum(self.category_starts[: n_kept + 1], n_listed)
-        return Nodes(**kept | {"category_starts": starts, "categories": self.categories[:n_listed]})
+        kept["category_starts"] = np.minimum(self.category_starts[: n_kept + 1], n_listed)
+        kept["categories"] = self.categories[:n_listed]
+        return Nodes(**kept)
 
     def _pruned(self, alpha: float) -> "Nodes":
         """The smallest subtree with the least total leaf impurity + alpha × leaves."""
@@ -97,11 +102,8 @@ class Nodes:
 
     def level_by_level(self) -> "Nodes":
         """Only the nodes that the root reaches, numbered from the top down."""
-        levels = [np.zeros(1, dtype=np.int64)]
-        while len(levels[-1]):
-            lefts = self.left[levels[-1]]
-            levels.append((lefts[lefts != LEAF, None] + np.arange(2)).ravel())
-        kept = np.concatenate(levels)
+        kept = np.empty(len(self), dtype=np.int64)
+        kept = kept[: list_by_level(as_ints(self.left), kept)]
         splits = self.left[kept] != LEAF
         starts, positions = gather_ranges(self.category_starts[kept], np.diff(self.category_starts)[kept] * splits)
         return Nodes(
@@ -126,5 +128,6 @@ class Nodes:
 
 def gather_ranges(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
     """Lays ranges end to end: where each now starts (and the last ends), and the old position of each entry."""
-    new_starts = np.concatenate([[0], np.cumsum(lengths)])
-    return new_starts, np.arange(new_starts[-1]) + np.repeat(starts - new_starts[:-1], lengths)
+    new_starts = np.zeros(len(lengths) + 1, dtype=np.int64)
+    lengths.cumsum(out=new_starts[1:])
+    return new_starts, np.arange(new_starts[-1]) + (starts - new_starts[:-1]).repeat(lengths)

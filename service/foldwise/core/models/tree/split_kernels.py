@@ -3,7 +3,7 @@
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
-from foldwise.core.kernels import kernel_part
+from foldwise.core.kernels import kernel_part, unsigned
 from foldwise.core.models.tree.layout_kernels import (
     ABOVE,
     BELOW,
@@ -63,10 +63,10 @@ def search_list(listed: Ints, codes: Ints, missing_code: int, rows: Rows, node: 
             )
         cut, cut_weight, needed = -1, 0.0, (bar + node.tie) / whole
         for place in range(n_known if turn else min(n_known + 1, len(listed))):
-            row, excess = np.uint64(listed[place]), amount - weight * centre
+            row, excess = unsigned(listed[place]), amount - weight * centre
             if (
                 excess * excess > needed * weight * (whole - weight)
-                and (place == 0 or codes[row] != codes[np.uint64(listed[place - 1])])
+                and (place == 0 or codes[row] != codes[unsigned(listed[place - 1])])
                 and _is_allowed(count, weight, node)
             ):
                 gain = excess * excess / weight * whole / (whole - weight)
@@ -93,7 +93,7 @@ def _cut_by_one_sum(sums: Floats, order: Ints, node: Node, bar: float) -> tuple[
     count = weight = amount = 0.0
     needed = (bar + node.tie) / whole
     for place in range(len(order) - 1):
-        at = np.uint64(order[place])
+        at = unsigned(order[place])
         count, weight, amount = count + sums[at, COUNT], weight + sums[at, WEIGHT], amount + sums[at, SUMS]
         excess = amount - weight * node.centre
         if excess * excess > needed * weight * (whole - weight) and _is_allowed(count, weight, node):
@@ -111,7 +111,7 @@ def _cut_by_classes(sums: Floats, order: Ints, node: Node, bar: float, left: Flo
         left[column] = 0
     for place in range(len(order) - 1):
         for column in range(len(left)):
-            left[column] += sums[np.uint64(order[place]), column]
+            left[column] += sums[unsigned(order[place]), column]
         if _is_allowed(left[COUNT], left[WEIGHT], node):
             gain = -node.own_merit
             for slot in range(SUMS, len(left)):

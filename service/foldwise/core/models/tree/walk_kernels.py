@@ -3,10 +3,10 @@
 import numpy as np
 
 from foldwise.core.arrays import Flags, Floats, Ints
-from foldwise.core.kernels import kernel, kernel_part, read_only
+from foldwise.core.kernels import kernel, kernel_part, read_only, unsigned
 from foldwise.core.models.tree.layout_kernels import LEAF
 
-# Rows go down in blocks, whose cells stay in the cache. An entry is a row, then this many bits of its place in the block.
+# Rows go down in blocks, whose cells stay in the cache. An entry is a row, then so many bits of its place there.
 BLOCK_BITS = 15
 BLOCK_ROWS = 1 << BLOCK_BITS
 
@@ -16,24 +16,24 @@ _INTS = read_only("int64")
 @kernel_part
 def _part_numbers(entries: Ints, cells: Floats, threshold: float, missing_left: bool, spare: Ints) -> int:
     """Moves the entries that go left to the front, and the others to `spare`. Returns the number of the left ones."""
-    n_left = np.uint64(0)
+    n_left = unsigned(0)
     for index in range(len(entries)):
         entry = entries[index]
-        cell = cells[np.uint64(entry >> BLOCK_BITS)]
-        entries[n_left] = spare[np.uint64(index) - n_left] = entry
-        n_left += np.uint64(not cell > threshold if missing_left else cell <= threshold)
+        cell = cells[unsigned(entry >> BLOCK_BITS)]
+        entries[n_left] = spare[unsigned(index) - n_left] = entry
+        n_left += unsigned(not cell > threshold if missing_left else cell <= threshold)
     return int(np.int64(n_left))
 
 
 @kernel_part
 def _part_levels(entries: Ints, cells: Floats, by_code: Flags, spare: Ints) -> int:
     """Likewise. The last flag is for a missing cell."""
-    n_left, missing = np.uint64(0), len(by_code) - 1.0
+    n_left, missing = unsigned(0), len(by_code) - 1.0
     for index in range(len(entries)):
         entry = entries[index]
-        cell = cells[np.uint64(entry >> BLOCK_BITS)]
-        entries[n_left] = spare[np.uint64(index) - n_left] = entry
-        n_left += np.uint64(by_code[np.uint64(np.int64(cell if cell < missing else missing))])
+        cell = cells[unsigned(entry >> BLOCK_BITS)]
+        entries[n_left] = spare[unsigned(index) - n_left] = entry
+        n_left += unsigned(by_code[unsigned(np.int64(cell if cell < missing else missing))])
     return int(np.int64(n_left))
 
 
@@ -58,7 +58,7 @@ def _walk(
         own = entries[start:end]
         if left[node] == LEAF:
             for index in range(len(own)):
-                leaves[np.uint64(own[index] & (BLOCK_ROWS - 1))] = node
+                leaves[unsigned(own[index] & (BLOCK_ROWS - 1))] = node
             continue
         if np.isnan(threshold[node]):
             codes, listed = (
@@ -103,7 +103,7 @@ def find_leaves(
 ) -> None:
     """The first four are those of a `Binding`, and those after `rows` of `Nodes`.
 
-    `by_code` is a clear flag for each code of any column, one for a level that a column lacks, and one for missing cells.
+    `by_code` is a clear flag for each code of any column, one for a level that it lacks, and one for missing cells.
     """
     entries, spare = np.empty(min(len(rows), BLOCK_ROWS), np.int64), np.empty(min(len(rows), BLOCK_ROWS), np.int64)
     waiting = np.empty((len(left) // 2 + 2, 3), np.int64)
@@ -124,4 +124,16 @@ def find_leaves(
 def flag_codes(codes: Ints, rows: Ints, is_present: Flags) -> None:
     """The last flag is for a missing cell."""
     for place in range(len(rows)):
-        is_present[codes[np.uint64(rows[place])]] = True
+        is_present[codes[unsigned(rows[place])]] = True
+
+
+@kernel(f"int64({_INTS}, int64[::1])")
+def list_by_level(left: Ints, nodes: Ints) -> int:
+    """Fills in the nodes that the root reaches, from the top down, and counts them."""
+    nodes[0], n_nodes, place = 0, 1, 0
+    while place < n_nodes:
+        if left[nodes[place]] != LEAF:
+            nodes[n_nodes], nodes[n_nodes + 1] = left[nodes[place]], left[nodes[place]] + 1
+            n_nodes += 2
+        place += 1
+    return n_nodes
