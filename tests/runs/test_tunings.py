@@ -74,7 +74,8 @@ def test_the_bootstrapped_choice_is_the_paper_s_loop():
         )
         choice = choice.against(own) if choice else own
     losses = (X - Y[:, None]) ** 2
-    expected = [losses[times == 0, np.argmin(times @ losses)].mean() for times in draws.times[draws.units].T]
+    drawn = np.hstack(draws.lanes)[draws.units, :200].T
+    expected = [losses[times == 0, np.argmin(times @ losses)].mean() for times in drawn]
     assert_allclose(choice.defined_scores(), expected)
 
 

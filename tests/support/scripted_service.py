@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from foldwise.cli import app
+from foldwise.runs import validation
 from foldwise.runs.registry import RUN_KINDS
 from tests.support.orders import obey
 
@@ -29,4 +30,6 @@ KIND = replace(REAL, steps=steps)
 
 def main():
     RUN_KINDS[KIND.name] = KIND
+    # So that each fold of adult is a task.
+    validation.CELLS_A_TASK = 1_000_000
     app(prog_name="foldwise")

@@ -11,13 +11,13 @@ from tests.support.shared import ROOT
 _LAUNCH = f"import sys; sys.path.insert(0, {str(ROOT)!r}); from tests.support.scripted_service import main; main()"
 SCRIPTED = (sys.executable, "-c", _LAUNCH)
 
-# On adult, each fold is one task, whose result is large enough for a blob. A last task combines them.
+# Task 0 screens the features. Each fold is a task, whose result is large enough for a blob. Two more combine them.
 REQUEST = {
     "data": {"dataset_id": "adult"},
     "target": "income",
     "features": ["age", "sex", "occupation"],
     "model": {"kind": "tree", "max_depth": 3},
-    "split": {"kind": "kfold", "folds": 4},
+    "split": {"kind": "kfold", "folds": 2},
     "metrics": ["accuracy", "log_loss"],
 }
 TASKS = [0, 1, 2, 3, 4]

@@ -59,7 +59,7 @@ def test_progress_is_shown_and_checkpoints_go_at_the_end(service, tmp_path, asse
     run = ScriptedRun(service, tmp_path, "hold-3")
     midway = run.reach(3)
     assert (midway["status"], midway["progress"]["total"], midway["result"]) == ("running", 5, None)
-    assert saved(run) == (3, 3)
+    assert saved(run) == (3, 2)
     run.withdraw("hold-3")
     assert_undisturbed(run, attempts=1)
     assert run.get()["progress"] == {"done": 5, "total": 5}

@@ -1,8 +1,12 @@
 """A kernel gives its answer whatever state its cache is in."""
 
+import ast
 import os
 import subprocess
 import sys
+from pathlib import Path
+
+import foldwise.core
 
 PROGRAM = """
 from foldwise.core.kernels import kernel
@@ -54,3 +58,16 @@ def test_a_process_killed_while_it_compiles_leaves_no_lock(tmp_path):
 def test_a_cache_that_cannot_be_written(tmp_path):
     (tmp_path / "file").touch()
     assert compute(tmp_path, tmp_path / "file") == [144]
+
+
+def test_a_kernel_takes_only_types_from_files_that_its_cache_does_not_watch():
+    core = Path(foldwise.core.__file__).parent
+    paths = set(core.rglob("*kernels.py")) - {core / "kernels.py"}
+    assert {path for path in core.parent.rglob("*.py") if "@kernel" in path.read_text()} <= paths
+    for path in paths:
+        package = ".".join(path.parent.relative_to(core.parents[1]).parts)
+        watched = {"foldwise.core.kernels", *(f"{package}.{own.stem}" for own in path.parent.glob("*kernels.py"))}
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("foldwise"):
+                is_watched = node.module in watched
+                assert is_watched or {name.name for name in node.names} <= {"Floats", "Ints", "Flags"}, path

@@ -3,6 +3,7 @@
 import numpy as np
 
 from foldwise.core.labels import MISSING, Categories
+from foldwise.core.table import Features
 from foldwise.reports.context import FittedCurve
 from foldwise.runs.predictor import Predictor, read_features
 from foldwise.schemas.runs import RunRequest
@@ -37,5 +38,5 @@ def trace_curve(predictor: Predictor, frame: Frame, request: RunRequest) -> Fitt
     share = np.linspace(0, 1, GRID_POINTS)
     grid = x[ends[0]] * (1 - share) + x[ends[1]] * share
     with np.errstate(all="ignore"):
-        output = predictor.model.output({feature: grid}, np.arange(GRID_POINTS))
+        output = predictor.model.output(Features({feature: grid}), np.arange(GRID_POINTS))
     return FittedCurve(feature, label, x[shown], y[shown], len(rows), grid, output[:, code] if classes else output)

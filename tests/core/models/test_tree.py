@@ -57,6 +57,40 @@ def test_a_tree_equals_scikit_learn(criterion, limits, missing):
             assert_allclose(fit.predict(unseen), predict(unseen), atol=1e-10)
 
 
+@every_criterion
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_tree_without_weights_equals_scikit_learn(criterion, n_classes):
+    x, y, _ = problem(criterion, n_rows=3000)
+    y, limits = y if criterion == "mse" else y % n_classes, {"max_depth": 4, "min_samples_leaf": 60}
+    fit = Fit("tree", x, y, criterion=criterion, **limits)
+    if criterion == "mse":
+        assert_allclose(fit.predict(), DecisionTreeRegressor(**limits).fit(x, y).predict(x), atol=1e-10)
+    else:
+        oracle = DecisionTreeClassifier(criterion=criterion, random_state=0, **limits).fit(x, y)
+        assert_allclose(fit.predict(), oracle.predict_proba(x), atol=1e-10)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("limits", [{"max_depth": 5}, {"max_leaf_nodes": 200}, {"min_samples_leaf": 4}], ids=str)
+@pytest.mark.parametrize("has_copies", [False, True])
+def test_subtracting_a_sibling_s_counts_changes_no_node(criterion, n_classes, limits, has_copies, monkeypatch):
+    random = np.random.default_rng(0)
+    columns = {
+        "few": np.where(random.random(3000) < 0.1, np.nan, random.integers(40, size=3000)),
+        "many": random.normal(size=3000),
+        "shop": random.choice([*"abcdefghijkl", None], 3000),
+    }
+    sample = sample_of(columns, random.choice(list("pqr")[:n_classes], 3000))
+    sample = sample.with_counts(random.integers(4, size=3000)) if has_copies else sample
+    spec, grown = settled("tree", sample, criterion=criterion, **limits), []
+    # With room for none, for too few, and for all.
+    for room in (0, 3, 1000):
+        monkeypatch.setattr("foldwise.core.models.tree.growth.MOST_HISTOGRAMS", room)
+        grown.append(Tree.fit(sample, spec).to_state())
+    np.testing.assert_equal(grown[1:], [grown[0]] * 2)
+
+
 def risk(criterion, y, weights):
     if criterion == "mse":
         return weights @ (y - np.average(y, weights=weights)) ** 2
