@@ -3,6 +3,7 @@
 As a peer has its arrays, each process has the table in memory. Nothing that a run derives from it is kept for the next.
 """
 
+import gc
 import io
 import os
 import pickle
@@ -62,6 +63,8 @@ def _run(kind, dataset, body, inputs_of, execute):
 
 class Engine:
     def __init__(self, bench):
+        # As the worker does, or the collector would walk every imported module in mid-run.
+        gc.freeze()
         self._folder = bench.folder()
         self._executor = LocalExecutor(FolderBlobs(self._folder), os.cpu_count(), 2**40)
         bench.stack.callback(self._executor.close)

@@ -99,5 +99,6 @@ def _intervals(bench):
         if bench.wants(workload := f"1,000-replicate intervals, 100k rows: {name}"):
             # Its Poisson sampling is about as fast for AUC, slower for the rest, and crashes at this size.
             settings = {"": partial(theirs, rapidstats.Bootstrap(1000, seed=0))}
+            calls = bench.size(5, 1) if theirs is of_confusion else 1
             peer = Peer("rapidstats", floor, settings, intervals_agree)
-            yield from bench.race(workload, partial(ours, intervals=resampled), [peer])
+            yield from bench.race(workload, partial(ours, intervals=resampled), [peer], calls=calls)

@@ -72,7 +72,7 @@ def test_the_bootstrapped_choice_is_the_paper_s_loop():
         own = Choice.of(
             draws.score(metric, NumberPredictions(actual=Y, predicted=predicted, weights=np.ones(60))), metric
         )
-        choice = choice.against(own) if choice else own
+        choice = own.after(choice)
     losses = (X - Y[:, None]) ** 2
     drawn = np.hstack(draws.lanes)[draws.units, :200].T
     expected = [losses[times == 0, np.argmin(times @ losses)].mean() for times in drawn]

@@ -31,8 +31,8 @@ unsigned = cast(Callable[[Any], int], np.uint64)
 
 
 class _Kernel(Generic[P, R]):
-    def __init__(self, function: Callable[P, R], signature: str) -> None:
-        self.function, self._signature = function, signature
+    def __init__(self, function: Callable[P, R], signature: str, options: dict[str, Any]) -> None:
+        self.function, self._signature, self._options = function, signature, options
         self.compiled: Callable[P, R] | None = None
 
     def load(self) -> Callable[P, R]:
@@ -54,17 +54,18 @@ class _Kernel(Generic[P, R]):
                 shutil.rmtree(folder / "compiled", ignore_errors=True)
 
     def _build(self, *, cached: bool) -> Callable[P, R]:
-        return cast(Callable[P, R], numba.njit(self._signature, cache=cached, **_OPTIONS)(self.function))
+        return cast(Callable[P, R], numba.njit(self._signature, cache=cached, **self._options)(self.function))
 
 
 _kernels: list[_Kernel[..., Any]] = []
 
 
-def kernel(signature: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """A compiled function that Python calls."""
+def kernel(signature: str, *, may_reorder: bool = False) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """A compiled function that Python calls. One that `may_reorder` its sums rounds by the processor, as BLAS does."""
+    options = {**_OPTIONS, "fastmath": {"reassoc", "contract"} if may_reorder else False}
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
-        _kernels.append(own := _Kernel(function, signature))
+        _kernels.append(own := _Kernel(function, signature, options))
 
         @wraps(function)
         def call(*args: P.args, **kwargs: P.kwargs) -> R:

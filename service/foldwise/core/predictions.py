@@ -43,7 +43,9 @@ class _Rows:
         taken: dict[str, Any] = {}
         for name in self.__dataclass_fields__.keys() - {"task"}:
             value = getattr(self, name)
-            if isinstance(value, np.ndarray):
+            if name == "weights" and self.copies is None and self.is_even and len(rows) <= len(self):
+                value = value[: len(rows)]
+            elif isinstance(value, np.ndarray):
                 value = value.take(rows, axis=0)
             taken[name] = value.take(rows) if isinstance(value, Costs) else value
         return type(self)(**taken)

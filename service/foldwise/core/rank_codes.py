@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from foldwise.core.arrays import Flags, Floats, Ints
 from foldwise.core.labels import MISSING, Categories
+from foldwise.core.lazy import cached_property
 from foldwise.core.order_kernels import list_by_code, rank_in_order
 
-# A feature with fewer values than this, and so a code that fits a byte, is searched through a histogram.
+# A feature with fewer values than this is searched through a histogram.
 FEW_CODES = 256
 
 
@@ -27,10 +28,9 @@ class RankCodes:
     # A feature with many codes has a list of the rows: by code, and then in their own order.
     has_list: Flags
     lists: Ints
-    # The others' codes again, as rows × features, and where each one's part of a histogram of them all starts.
-    few: NDArray[np.uint8]
-    few_starts: Ints
-    # Each feature's place in `few`; or among the lists, counted from 1.
+    # Where each other feature's codes start among the slots of one histogram of them all.
+    slot_starts: Ints
+    # Each feature's place among those others; or among the lists, counted from 1.
     places: Ints
 
     @classmethod
@@ -51,10 +51,17 @@ class RankCodes:
             values=np.concatenate([np.empty(0), *values]),
             has_list=has_list,
             lists=lists,
-            few=np.ascontiguousarray(codes[~has_list].astype(np.uint8).T),
-            few_starts=np.append(0, (sizes[~has_list] + 1).cumsum()),
+            slot_starts=np.append(0, (sizes[~has_list] + 1).cumsum()),
             places=np.where(has_list, has_list.cumsum(), (~has_list).cumsum() - 1),
         )
+
+    @cached_property
+    def slots(self) -> NDArray[np.uint16]:
+        """Rows × the features without a list. Only for a histogram of under 2¹⁶ slots."""
+        slots = np.empty((self.codes.shape[1], len(self.slot_starts) - 1), dtype=np.uint16)
+        for place, feature in enumerate(np.flatnonzero(~self.has_list)):
+            slots[:, place] = self.codes[feature] + int(self.slot_starts[place])
+        return slots
 
 
 def _encode(column: Floats | Categories, codes: Ints) -> Floats:

@@ -22,7 +22,7 @@ from foldwise.runs.folds import gather_notices, most_together
 from foldwise.runs.predictor import predict_finite
 from foldwise.runs.problem import shape_of
 from foldwise.runs.protocol import Batch, Checked, Inputs, Outcome, RunContext, RunKind, Steps, Task, run_one
-from foldwise.runs.replicates import Replicate, open_bootstrap, refit, scores_as_of_all, values_of
+from foldwise.runs.replicates import Refits, measure_of, open_bootstrap, refit, scores_as_of_all
 from foldwise.runs.specs import training_of
 from foldwise.runs.splitting import read_codes
 from foldwise.runs.validation import chunk_fits
@@ -57,7 +57,7 @@ def steps(request: BootstrapRequest, context: RunContext) -> Steps[Outcome]:
     chunks = chunk_fits(request.replicates, training, dataset, least)
     refits: list[Task] = [partial(refit, request, chunk) for chunk in chunks]
     whole, *results = yield Batch([partial(fit_whole, request), *refits], tasks_after=1)
-    return (yield from run_one(partial(combine, request, whole, [each for chunk in results for each in chunk])))
+    return (yield from run_one(partial(combine, request, whole, results)))
 
 
 @dataclass(frozen=True)
@@ -93,13 +93,17 @@ def fit_whole(request: BootstrapRequest, inputs: Inputs) -> Whole:
     )
 
 
-def combine(request: BootstrapRequest, whole: Whole, attempts: Sequence[Replicate | str], _inputs: Inputs) -> Outcome:
-    used = [each for each in attempts if isinstance(each, Replicate)]
-    scores = np.array([each.scores for each in used]).reshape(len(used), 3, len(whole.apparent))
+def combine(request: BootstrapRequest, whole: Whole, parts: Sequence[Refits], _inputs: Inputs) -> Outcome:
+    refits = Refits.join(parts)
+    scores = np.array(refits.scores).reshape(len(refits.scores), 3, len(whole.apparent))
     result = BootstrapResult(
         parameters=[
             describe_parameter(
-                p, values_of(p, whole.references.get(p.term), used), whole.n_units, len(whole.parameters), request
+                p,
+                np.array(refits.values[measure_of(p, whole.references)]),
+                whole.n_units,
+                len(whole.parameters),
+                request,
             )
             for p in whole.parameters
         ],
@@ -108,15 +112,15 @@ def combine(request: BootstrapRequest, whole: Whole, attempts: Sequence[Replicat
             for i, (name, own) in enumerate(whole.apparent.items())
         },
         baseline=whole.baseline,
-        replicates_used=len(used),
-        replicates_failed=len(attempts) - len(used),
-        replicates_without_test_rows=sum(not each.has_test_rows for each in used),
+        replicates_used=len(scores),
+        replicates_failed=len(refits.failures),
+        replicates_without_test_rows=refits.n_without_test_rows,
     )
-    named = ((f"replicate {n}", 1, each.notices) for n, each in enumerate(attempts, 1) if isinstance(each, Replicate))
+    named = ((f"replicate {number + 1}", 1, own) for number, own in refits.notices)
     notices = [
         *whole.notices,
         *gather_notices(named, "replicates"),
-        *_warn_of_lost(result, [each for each in attempts if isinstance(each, str)]),
+        *_warn_of_lost(result, refits.failures),
     ]
     summary = {
         name: Estimate(

@@ -11,7 +11,7 @@ import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.lazy import cached_property
-from foldwise.core.metrics.baseline import baseline_scores
+from foldwise.core.metrics.baseline import Baselines, baseline_scores
 from foldwise.core.metrics.catalogue import choose_metrics
 from foldwise.core.metrics.metric import Metric
 from foldwise.core.metrics.scorer import Score, Scorer
@@ -55,7 +55,7 @@ class ScoredFold:
     output: Floats
     scores: dict[str, Score] = field(default_factory=dict)
     train_scores: dict[str, Score] = field(default_factory=dict)
-    baseline: dict[str, float | None] = field(default_factory=dict)
+    baseline: Baselines = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
     parameters: float = 0
     fit_seconds: float = 0
@@ -80,7 +80,9 @@ class Folds:
         by_spec: list[list[ScoredFold]] = [[] for _ in training.specs]
         for fold, fits in self._fit(training, numbers):
             for folds, trained in zip(by_spec, fits, strict=True):
-                folds.append(self._scored(self._predicted(fold, trained), trained))
+                # It does not depend on the spec.
+                baseline = None if folds is by_spec[0] else by_spec[0][-1].baseline
+                folds.append(self._scored(self._predicted(fold, trained), trained, baseline))
         return by_spec
 
     def whole(self, folds: Sequence[ScoredFold]) -> list[ScoredFold]:
@@ -118,15 +120,12 @@ class Folds:
             predict_seconds=predict_seconds,
         )
 
-    def _scored(self, fold: ScoredFold, trained: Trained) -> ScoredFold:
+    def _scored(self, fold: ScoredFold, trained: Trained, baseline: Baselines | None) -> ScoredFold:
         metrics, test = self.metrics, Scorer(self.truth.beside(fold.rows, fold.output))
-        chosen_on = self.truth.perfect(trained.given.rows) if self.wanted.context else None
-        return replace(
-            fold,
-            scores=score_fold(test, metrics),
-            train_scores=self._train_scores(trained),
-            baseline=baseline_scores(metrics, chosen_on, test.predictions) if chosen_on else {},
-        )
+        if baseline is None and self.wanted.context:
+            baseline = baseline_scores(metrics, self.truth.perfect(trained.given.rows), test.predictions)
+        scores, train_scores = score_fold(test, metrics), self._train_scores(trained)
+        return replace(fold, scores=scores, train_scores=train_scores, baseline=baseline or {})
 
     def _train_scores(self, trained: Trained) -> dict[str, Score]:
         if not self.wanted.train_scores:

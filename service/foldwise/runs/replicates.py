@@ -1,7 +1,9 @@
 """The tasks of a bootstrap: refits on drawn rows, each scored three ways."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,25 +27,38 @@ from foldwise.schemas.bootstraps import BootstrapRequest
 from foldwise.schemas.runs import Problem
 from foldwise.scoring.folds import score_fold
 
-Term = tuple[str, str | None]
+# A term, its class, and what it is measured from. Only values that agree in all three compare.
+Measure = tuple[str, str | None, str]
 
 
-@dataclass(frozen=True, eq=False)
-class Replicate:
-    # Metric by metric, NaN where there is none: on the drawn rows, on all rows, and on those not drawn.
-    scores: Floats
-    has_test_rows: bool
-    parameters: dict[Term, float]
-    references: dict[str, object]
-    notices: list[Notice]
+def measure_of(parameter: Coefficient, references: Mapping[str, object]) -> Measure:
+    return parameter.term, parameter.label, repr(references.get(parameter.term))
 
 
-def values_of(parameter: Coefficient, reference: object, replicates: Sequence[Replicate]) -> Floats:
-    """Of the replicates that have one, measured from the same reference."""
-    term, key = parameter.term, (parameter.term, parameter.label)
-    return np.array(
-        [r.parameters[key] for r in replicates if key in r.parameters and r.references.get(term) == reference]
-    )
+@dataclass(eq=False)
+class Refits:
+    """Of some replicates. Plain lists, which are many times quicker to pickle than an object each."""
+
+    # For each that was fitted, metric by metric, NaN where there is none: on the drawn rows, on all, and on the others.
+    scores: list[list[list[float]]] = field(default_factory=list)
+    # Likewise, with the replicate's number.
+    notices: list[tuple[int, list[Notice]]] = field(default_factory=list)
+    values: dict[Measure, list[float]] = field(default_factory=partial(defaultdict, list))
+    n_without_test_rows: int = 0
+    # Why each of the others failed.
+    failures: list[str] = field(default_factory=list)
+
+    @classmethod
+    def join(cls, parts: Iterable["Refits"]) -> "Refits":
+        joined = cls()
+        for part in parts:
+            joined.scores += part.scores
+            joined.notices += part.notices
+            joined.n_without_test_rows += part.n_without_test_rows
+            joined.failures += part.failures
+            for measure, values in part.values.items():
+                joined.values[measure] += values
+        return joined
 
 
 def open_bootstrap(request: Problem, group_by: str | None, inputs: Inputs) -> tuple[LoadedProblem, Bootstrap]:
@@ -53,40 +68,41 @@ def open_bootstrap(request: Problem, group_by: str | None, inputs: Inputs) -> tu
     return problem, Bootstrap(problem.sample, groups)
 
 
-def refit(request: BootstrapRequest, numbers: Sequence[int], inputs: Inputs) -> list[Replicate | str]:
-    """Each replicate, or why it failed."""
+def refit(request: BootstrapRequest, numbers: Sequence[int], inputs: Inputs) -> Refits:
     problem, bootstrap = open_bootstrap(request, request.group_by, inputs)
-    training = training_of([request.model], request.rebalance)
+    training, refits = training_of([request.model], request.rebalance), Refits()
     metrics = choose_metrics(request.metrics, problem.truth.perfect(problem.sample.rows[:1]))
-
-    def attempt(drawn: Sample, left_out: Sample, fits: Iterator[Trained]) -> Replicate | str:
+    samples, others = zip(*map(bootstrap.replicate, numbers), strict=True)
+    by_sample = training.fit_related(Related(problem.sample, list(samples)))
+    for number, drawn, left_out, fits in zip(numbers, samples, others, by_sample, strict=True):
         if drawn.table.n_classes and np.ptp(drawn.class_codes) == 0:
-            return "It drew rows of one class alone."
+            refits.failures.append("It drew rows of one class alone.")
+            continue
         try:
-            return _score(problem, next(fits), left_out, metrics)
+            (trained,) = fits
+            refits.scores.append(_score(problem, trained, left_out, metrics))
         except InvalidInputError as error:
-            return error.message
+            refits.failures.append(error.message)
+            continue
+        refits.notices.append((number, trained.model.notices))
+        refits.n_without_test_rows += not len(left_out)
+        references = trained.model.references()
+        for parameter in trained.model.parameters(trained.seen, problem.positive):
+            if parameter.estimate is not None:
+                refits.values[measure_of(parameter, references)].append(parameter.estimate)
+    return refits
 
-    drawn, left_out = zip(*map(bootstrap.replicate, numbers), strict=True)
-    return list(map(attempt, drawn, left_out, training.fit_related(Related(problem.sample, list(drawn)))))
 
-
-def _score(problem: LoadedProblem, trained: Trained, left_out: Sample, metrics: Sequence[Metric[Any]]) -> Replicate:
-    rows, drawn, model = problem.sample.rows, trained.given, trained.model
-    everywhere = problem.truth.beside(rows, predict_finite(model, problem.sample.table.features, rows))
-    is_every_row = len(rows) == problem.sample.table.n_rows
+def _score(
+    problem: LoadedProblem, trained: Trained, left_out: Sample, metrics: Sequence[Metric[Any]]
+) -> list[list[float]]:
+    whole, drawn = problem.sample, trained.given
+    everywhere = problem.truth.beside(whole.rows, predict_finite(trained.model, whole.table.features, whole.rows))
     inside, outside = (
-        everywhere.take(s.rows if is_every_row else rows.searchsorted(s.rows)) for s in (drawn, left_out)
+        everywhere.take(s.rows if whole.has_every_row else whole.rows.searchsorted(s.rows)) for s in (drawn, left_out)
     )
     views = (replace(inside, copies=drawn.counts.astype(np.float64)), everywhere, outside)
-    parameters = model.parameters(trained.seen, problem.positive)
-    return Replicate(
-        np.array([scores_as_of_all(view, everywhere, metrics) for view in views]),
-        len(left_out) > 0,
-        {(each.term, each.label): each.estimate for each in parameters if each.estimate is not None},
-        model.references(),
-        model.notices,
-    )
+    return [scores_as_of_all(view, everywhere, metrics).tolist() for view in views]
 
 
 def scores_as_of_all(part: Predictions, whole: Predictions, metrics: Sequence[Metric[Any]]) -> Floats:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial, reduce
+from functools import partial
 
 from foldwise.core.inference.choice import Choice, Draws
 from foldwise.core.metrics.catalogue import CATALOGUE
@@ -12,7 +12,7 @@ from foldwise.core.search.bayesian import Bayesian
 from foldwise.core.search.plan import Plan
 from foldwise.core.search.protocol import Trial
 from foldwise.errors import InvalidInputError
-from foldwise.runs.folds import Folds
+from foldwise.runs.folds import Folds, ScoredFold
 from foldwise.runs.out_of_fold import OutOfFold
 from foldwise.runs.protocol import Batch, Inputs, Steps
 from foldwise.runs.searching import describe_trial
@@ -30,6 +30,8 @@ MOST_TRIALS_A_TASK = 8
 FIRST_TASKS, MOST_TASKS = 2, 32
 # Each guided trial is chosen without the results of the others in its round.
 GUIDED_A_ROUND = 2
+# Every task of a round may send a trial's predictions, and each is saved as a checkpoint.
+MOST_SENT_OUTPUTS = 500_000
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,16 @@ class Tried:
     std: float | None = None
     parameters: float = 0
     failure: str | None = None
+
+
+@dataclass
+class Part:
+    """Of one task's trials. `choice` is the bootstrapped one among them, unless nested validation makes it needless."""
+
+    results: list[Tried] = field(default_factory=list)
+    choice: Choice | None = None
+    # The folds of the one that may win, by its place, so that it need not be validated again.
+    leader: dict[int, list[ScoredFold]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -55,32 +67,39 @@ class Trials:
     def ask(self, trials: Sequence[Trial], count: int, _inputs: Inputs) -> list[Trial]:
         return self.plan.ask(trials, count)
 
-    def run(self, trials: Sequence[Trial], inputs: Inputs) -> tuple[list[Tried], list[Choice]]:
-        """Also gives the bootstrapped choice among these trials, unless nested validation makes it needless."""
-        source, metric = self.validation.open(inputs), CATALOGUE[self.request.metric]
-        results, choices, draws = [], [], None
-        for tested in self._validate(source, trials):
-            mean = tested if isinstance(tested, str) else tested.objective(metric)
-            if isinstance(mean, str) or isinstance(tested, str):
-                results.append(Tried(failure=str(mean)))
+    def run(self, trials: Sequence[Trial], to_beat: float, inputs: Inputs) -> Part:
+        """`to_beat` is the least loss of the earlier rounds."""
+        source, metric, part = self.validation.open(inputs), CATALOGUE[self.request.metric], Part()
+        draws = None
+        for trial, folds in zip(trials, self._validate(source, trials), strict=True):
+            if isinstance(folds, str):
+                part.results.append(Tried(failure=folds))
                 continue
+            tested = OutOfFold(source, folds, self.request)
+            if isinstance(mean := tested.objective(metric), str):
+                part.results.append(Tried(failure=mean))
+                continue
+            if (loss := self.plan.goal.loss(trial.told(mean.mean))) < to_beat and self._is_worth_sending(folds):
+                to_beat, part.leader = loss, {len(part.results): folds}
             std = None if mean.variance is None else math.sqrt(mean.variance)
-            results.append(Tried(mean.mean, std, tested.mean("parameters")))
+            part.results.append(Tried(mean.mean, std, tested.mean("parameters")))
             if self.request.outer_split is None:
                 units = tested.rows if tested.predictions.groups is None else tested.predictions.groups
                 draws = draws or Draws.of(units, self.request.intervals.resamples, self.request.seed)
                 replicates = draws.score(metric, tested.predictions) / (len(tested.folds) if metric.is_total else 1)
-                choices.append(Choice.of(replicates, metric))
-        return results, [reduce(Choice.against, choices)] if choices else []
+                part.choice = Choice.of(replicates, metric).after(part.choice)
+        return part
 
-    def _validate(self, source: Folds, trials: Sequence[Trial]) -> list[OutOfFold | str]:
+    def _is_worth_sending(self, folds: Sequence[ScoredFold]) -> bool:
+        return self.validation.wanted.context and sum(fold.output.size for fold in folds) <= MOST_SENT_OUTPUTS
+
+    def _validate(self, source: Folds, trials: Sequence[Trial]) -> Sequence[list[ScoredFold] | str]:
         """Each trial's folds, or why it failed."""
         try:
             training = training_of([self.model_of(trial) for trial in trials], self.request.rebalance)
-            by_trial = source.score(training, range(source.splitter.n_folds(source.sample)))
+            return source.score(training, range(source.splitter.n_folds(source.sample)))
         except InvalidInputError as error:
             return [self._validate(source, [trial])[0] for trial in trials] if len(trials) > 1 else [error.message]
-        return [OutOfFold(source, folds, self.request) for folds in by_trial]
 
 
 @dataclass
@@ -92,6 +111,8 @@ class Search:
     results: list[Tried] = field(default_factory=list)
     described: list[schemas.Trial] = field(default_factory=list)
     choice: Choice | None = None
+    # The folds of the best trial so far, if its task sent them.
+    best_folds: list[ScoredFold] | None = None
 
     def so_far(self, pending: Sequence[Trial] = ()) -> TrialsSoFar:
         numbered = enumerate(pending, len(self.trials))
@@ -111,11 +132,12 @@ class Search:
             if not asked:
                 return
             size = min(a_task, math.ceil(len(asked) / FIRST_TASKS))
-            tasks = [partial(runner.run, asked[start : start + size]) for start in range(0, len(asked), size)]
+            best, groups = plan.best(self.trials), [asked[at : at + size] for at in range(0, len(asked), size)]
+            to_beat = math.inf if best is None else plan.goal.loss(self.trials[best])
+            tasks = [partial(runner.run, group, to_beat) for group in groups]
             parts = yield Batch(tasks, self._tasks_left(len(asked), size), self.so_far(asked))
-            self._tell(asked, [result for results, _ in parts for result in results])
-            for choice in (choice for _, choices in parts for choice in choices):
-                self.choice = self.choice.against(choice) if self.choice else choice
+            for group, part in zip(groups, parts, strict=True):
+                self._tell(group, part)
             n_tasks = min(2 * n_tasks, MOST_TASKS)
 
     def best(self) -> int:
@@ -125,13 +147,18 @@ class Search:
             raise InvalidInputError("no_valid_trial", message, "space")
         return best
 
-    def _tell(self, asked: Sequence[Trial], results: Sequence[Tried]) -> None:
-        for trial, result in zip(asked, results, strict=True):
+    def _tell(self, asked: Sequence[Trial], part: Part) -> None:
+        first = len(self.trials)
+        for trial, result in zip(asked, part.results, strict=True):
             told = trial.told(result.value)
             described = describe_trial(self.runner.plan, len(self.trials), told, result.std)
             self.described.append(described.model_copy(update={"undefined": result.failure}))
             self.trials.append(told)
             self.results.append(result)
+        if part.choice:
+            self.choice = part.choice.after(self.choice)
+        if (best := self.runner.plan.best(self.trials)) is not None and best >= first:
+            self.best_folds = part.leader.get(best - first)
 
     def _tasks_left(self, n_asked: int, a_task: int) -> int:
         return math.ceil((self.runner.plan.most_trials - len(self.trials) - n_asked) / a_task) + 2

@@ -18,6 +18,7 @@ from foldwise.runs.tuning_checks import check, plan_of
 from foldwise.runs.validation import Validation
 from foldwise.runs.whole_fit import WholeFit, fit_all_rows
 from foldwise.schemas.datasets import Dataset
+from foldwise.schemas.model_specs import ModelSpec
 from foldwise.schemas.tunings import TuningRequest, TuningResult, TuningRun
 from foldwise.scoring.notices import as_warnings, warn_of_no_gain
 from foldwise.wording import count
@@ -26,18 +27,15 @@ from foldwise.wording import count
 def steps(request: TuningRequest, context: RunContext) -> Steps[Outcome]:
     assert request.split is not None
     dataset, plan = context.dataset, plan_of(request)
-    inner = Validation(request, request.split, Wanted([request.metric], context=False, parameters=True))
+    inner = Validation(request, request.split, Wanted([request.metric], parameters=True))
     search = Search(Trials(request, inner, plan, shape_of(request, dataset)))
     yield from search.steps(dataset)
     # A step with no work, so that the trials are kept even if none of them can win.
-    yield Batch([_nothing], 3, search.so_far())
+    yield Batch([_nothing], 2, search.so_far())
     best = search.best()
     tuned = request.model_copy(update={"model": search.runner.model_of(search.trials[best])})
-    validation = replace(inner, wanted=Wanted([request.metric]))
     nested = (yield from _nest(search.runner, context)) if request.outer_split else None
-    scoring = validation.score_all([training_of([tuned.model], request.rebalance)], dataset)
-    fit, (folds,) = yield from beside(partial(refit, tuned, dataset), scoring)
-    scored = yield from run_one(partial(score, request, validation, folds))
+    fit, scored = yield from beside(partial(refit, tuned, dataset), _score_best(search, tuned.model, dataset))
 
     new, completed = fit.as_new_model(context), [n for n, trial in enumerate(search.trials) if trial.value is not None]
     losses = {number: plan.goal.loss(search.trials[number]) for number in completed}
@@ -71,12 +69,20 @@ def refit(request: TuningRequest, dataset: Dataset, inputs: Inputs) -> WholeFit:
     return fit_all_rows(request, load_problem(request, inputs), dataset)[0]
 
 
+def _score_best(search: Search, model: ModelSpec, dataset: Dataset) -> Steps[Scored]:
+    request, validation, folds = search.runner.request, search.runner.validation, search.best_folds
+    if folds is None:
+        (folds,) = yield from validation.score_all([training_of([model], request.rebalance)], dataset)
+    return (yield from run_one(partial(score, request, validation, folds)))
+
+
 def _nest(runner: Trials, context: RunContext) -> Steps[Scored]:
     """The whole search again on each outer fold's training rows, and its winner on that fold's test rows."""
     request = runner.request
     assert request.outer_split is not None
     outer = Validation(request, request.outer_split, Wanted([request.metric]))
-    within = (replace(runner.validation, within=(outer.split, n)) for n in range((yield from outer.count_folds())))
+    inner = replace(runner.validation, wanted=replace(runner.validation.wanted, context=False))
+    within = (replace(inner, within=(outer.split, n)) for n in range((yield from outer.count_folds())))
     searches = [Search(replace(runner, validation=validation)) for validation in within]
     yield from side_by_side([search.steps(context.dataset) for search in searches])
     winners = [training_of([runner.model_of(s.trials[s.best()])], request.rebalance) for s in searches]

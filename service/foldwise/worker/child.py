@@ -7,9 +7,9 @@ a process forked from one that has started threads can hang.
 import multiprocessing
 import os
 import pickle
+import socket
 import threading
 from functools import partial
-from multiprocessing.connection import Connection
 
 from threadpoolctl import threadpool_limits
 
@@ -17,13 +17,14 @@ import foldwise.runs.registry
 import foldwise.services.inputs  # noqa: F401
 from foldwise.core.kernels import load_kernels
 from foldwise.logs import configure_logs
+from foldwise.worker.channel import Channel
 from foldwise.worker.replies import reply_of
 
 # Tasks give way to the API, which keeps it quick while they use every core.
 NICENESS = 15
 
 
-def serve_tasks(connection: Connection) -> None:
+def serve_tasks(end: socket.socket) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     configure_logs()
     # BLAS's bits vary with its number of threads.
@@ -31,10 +32,10 @@ def serve_tasks(connection: Connection) -> None:
     load_kernels()
     # Only now, since others may be waiting for the compiler's lock.
     os.nice(NICENESS)
+    channel = Channel(end)
     try:
         while True:
-            for part in reply_of(partial(_run, connection.recv_bytes())):
-                connection.send_bytes(part)
+            channel.send(*reply_of(partial(_run, channel.receive())))
     except (EOFError, OSError):
         return
 

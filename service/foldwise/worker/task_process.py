@@ -1,11 +1,13 @@
 """A task process, from the outside."""
 
+import socket
 import threading
 from contextlib import suppress
 
 import psutil
 
 from foldwise.worker import child, forkserver
+from foldwise.worker.channel import Channel
 from foldwise.worker.executor import ProcessLostError
 from foldwise.worker.replies import result_of
 
@@ -23,7 +25,8 @@ class TaskProcess:
     def __init__(self, memory_limit: int) -> None:
         self._memory_limit = memory_limit
         self.is_new = True
-        self._connection, far_end = forkserver.context.Pipe()
+        near_end, far_end = socket.socketpair()
+        self._channel = Channel(near_end)
         self._process = forkserver.context.Process(target=child.serve_tasks, args=(far_end,), daemon=True)
         with _bookkeeping, far_end, forkserver.passing_on():
             self._process.start()
@@ -36,15 +39,15 @@ class TaskProcess:
             is_running = self._handle.status() != psutil.STATUS_ZOMBIE
         except psutil.Error:
             return False
-        return is_running and not self._connection.closed and not self._connection.poll()
+        return is_running and not self._channel.is_closed and not self._channel.is_readable()
 
     def run(self, message: bytes) -> bytes:
         self.is_new = False
         try:
-            self._connection.send_bytes(message)
-            while not self._connection.poll(WATCH_SECONDS):
+            self._channel.send(message)
+            while not self._channel.is_readable(WATCH_SECONDS):
                 self._check_memory()
-            reply = self._connection.recv_bytes(), self._connection.recv_bytes()
+            reply = self._channel.receive(), self._channel.receive()
         except (EOFError, OSError, psutil.Error):
             self.close()
             raise ProcessLostError from None
@@ -57,7 +60,7 @@ class TaskProcess:
 
     def close(self) -> None:
         self.kill()
-        self._connection.close()
+        self._channel.close()
         with _bookkeeping:
             self._process.join()
 

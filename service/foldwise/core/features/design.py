@@ -10,6 +10,7 @@ from foldwise.core.lazy import cached_property
 
 # Rows are weighed in blocks of about this many cells, which stay in the cache.
 BLOCK_CELLS = 30_000
+FEW_COLUMNS = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,23 +45,29 @@ class Design:
 
     def gram(self, weights: Floats) -> Floats:
         """X' diag(weights) X"""
-        n_dense, patterns = len(self.dense_terms), self._patterns[1]
-        of_dense, by_pattern = np.zeros((n_dense, n_dense + 1)), np.zeros((len(patterns), n_dense + 1))
-        weighted = np.empty((min(len(self), max(BLOCK_CELLS // (n_dense + 1), n_dense)), n_dense + 1))
-        for start in range(0, len(self), len(weighted)):
-            rows = slice(start, start + len(weighted))
-            dense = self.dense[rows]
-            kernels.weigh_rows(dense, np.ascontiguousarray(weights[rows]), weighted)
-            of_dense += dense.T @ weighted[: len(dense)]
-            kernels.add_by_pattern(self._patterns[0][rows], weighted, by_pattern)
-        with_dense = self._by_indicator(by_pattern)[:, :-1]
-        with_dense[self.dense_terms] = of_dense[:, :-1]
+        (pattern_of, patterns), weights = self._patterns, np.ascontiguousarray(weights)
+        by_pattern, totals = np.zeros((len(patterns), len(self.dense_terms))), np.zeros(len(patterns))
+        kernels.weigh_by_pattern(pattern_of, self.dense, weights, by_pattern, totals)
+        with_dense = self._by_indicator(by_pattern)
+        with_dense[self.dense_terms] = self._dense_gram(weights)
         padded = np.zeros((self.n_terms + 1, self.n_terms + 1))
-        kernels.count_pairs(patterns, by_pattern[:, -1].copy(), padded)
+        kernels.count_pairs(patterns, totals, padded)
         gram = padded[1:, 1:] + padded[1:, 1:].T
         gram[np.diag_indices(self.n_terms)] /= 2
         gram[:, self.dense_terms] = with_dense
         gram[self.dense_terms] = with_dense.T
+        return gram
+
+    def _dense_gram(self, weights: Floats) -> Floats:
+        n_dense = len(self.dense_terms)
+        gram = np.zeros((n_dense, n_dense))
+        if n_dense <= FEW_COLUMNS:
+            kernels.add_products(self.dense, weights, gram)
+            return gram
+        size = max(BLOCK_CELLS // n_dense, n_dense)
+        for start in range(0, len(self), size):
+            block = self.dense[start : start + size]
+            gram += block.T @ (block * weights[start : start + size, None])
         return gram
 
     @cached_property

@@ -60,6 +60,13 @@ def standardise(cells: Floats, lines: Ints, rows: Ints, scaling: Floats, places:
                 dense[unsigned(row), place] = ((mean if np.isnan(value) else value) / 2 - shift / 2) / scale * 2
 
 
+@kernel(f"void({_INTS}, {_INTS}, {_LINE}, float64[::1])")
+def weigh_codes(codes: Ints, rows: Ints, mass: Floats, weights: Floats) -> None:
+    """The first weight is that of the missing cells."""
+    for place in range(len(rows)):
+        weights[unsigned(codes[unsigned(rows[place])] + 1)] += mass[place]
+
+
 @kernel(f"void({_INTS}, {_INTS}, {_INTS}, int64, int32[:, ::1])")
 def look_up(terms: Ints, codes: Ints, rows: Ints, feature: int, indicators: Ints) -> None:
     for place in range(len(rows)):
@@ -112,32 +119,49 @@ def find_patterns(indicators: Ints, slots: Ints, pattern_of: Ints, patterns: Int
     return n_patterns
 
 
-@kernel(f"void({_MATRIX}, {_LINE}, float64[:, ::1])")
-def weigh_rows(dense: Floats, weights: Floats, out: Floats) -> None:
-    """With the weights themselves as a last column."""
-    for row in range(dense.shape[0]):
-        weight = weights[row]
+@kernel(f"void({_MATRIX}, {_LINE}, float64[:, ::1])", may_reorder=True)
+def add_products(dense: Floats, weights: Floats, gram: Floats) -> None:
+    """Adds X' diag(weights) X, which BLAS is slow at where the columns are few."""
+    lines, weighted = np.empty((dense.shape[1], BLOCK_ROWS)), np.empty(BLOCK_ROWS)
+    for first in range(0, len(dense), BLOCK_ROWS):
+        block, own = dense[first : first + BLOCK_ROWS], weights[first : first + BLOCK_ROWS]
+        for column in range(len(lines)):
+            for row in range(len(block)):
+                lines[column, row] = block[row, column]
+            for row in range(len(block)):
+                weighted[row] = lines[column, row] * own[row]
+            for earlier in range(column + 1):
+                total = 0.0
+                for row in range(len(block)):
+                    total += weighted[row] * lines[earlier, row]
+                gram[column, earlier] = gram[earlier, column] = gram[column, earlier] + total
+
+
+@kernel(f"void({read_only('int32')}, {_MATRIX}, {_LINE}, float64[:, ::1], float64[::1])")
+def weigh_by_pattern(pattern_of: Ints, dense: Floats, weights: Floats, out: Floats, totals: Floats) -> None:
+    """`totals` gets the weights themselves."""
+    for row in range(len(pattern_of)):
+        pattern, weight = unsigned(pattern_of[row]), weights[row]
+        totals[pattern] += weight
         for column in range(dense.shape[1]):
-            out[row, column] = dense[row, column] * weight
-        out[row, dense.shape[1]] = weight
+            out[pattern, column] += dense[row, column] * weight
 
 
 @kernel(f"void({read_only('int32')}, {_MATRIX}, float64[:, ::1])")
 def add_by_pattern(pattern_of: Ints, values: Floats, out: Floats) -> None:
-    for row in range(len(pattern_of)):
-        pattern = unsigned(pattern_of[row])
-        for column in range(values.shape[1]):
-            out[pattern, column] += values[row, column]
+    for column in range(values.shape[1]):
+        for row in range(len(pattern_of)):
+            out[unsigned(pattern_of[row]), column] += values[row, column]
 
 
 @kernel(f"void({_INDICATORS}, {_MATRIX}, float64[:, ::1])")
 def add_by_indicator(indicators: Ints, values: Floats, out: Floats) -> None:
     """`out` has a first line for the reference levels."""
     for row in range(indicators.shape[0]):
-        for feature in range(indicators.shape[1]):
-            term = unsigned(indicators[row, feature] + 1)
-            for column in range(values.shape[1]):
-                out[term, column] += values[row, column]
+        for column in range(values.shape[1]):
+            value = values[row, column]
+            for feature in range(indicators.shape[1]):
+                out[unsigned(indicators[row, feature] + 1), column] += value
 
 
 @kernel(f"void({_INDICATORS}, {_LINE}, float64[:, ::1])")

@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise.core.arrays import Flags, Floats, Ints, as_ints
 from foldwise.core.features.design import Design
-from foldwise.core.features.design_kernels import look_up, standardise
+from foldwise.core.features.design_kernels import look_up, standardise, weigh_codes
 from foldwise.core.features.notices import UNSEEN, warn_of_imputed, warn_of_unseen
 from foldwise.core.features.numbers import Form, NumberEncoding
 from foldwise.core.labels import MISSING, Categories
@@ -40,7 +40,8 @@ class CategoryEncoding:
 
     @classmethod
     def learn(cls, name: str, column: Categories, sample: Sample, has_reference: bool) -> "CategoryEncoding":
-        weights = np.bincount(column.codes[sample.rows] + 1, sample.mass, len(column.levels) + 1)
+        weights = np.zeros(len(column.levels) + 1)
+        weigh_codes(as_ints(column.codes), sample.rows, sample.mass, weights)
         missing, weights = weights[0], weights[1:]
         by_weight = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
         kept, pooled = np.sort(by_weight[:MAX_LEVELS]), np.sort(by_weight[MAX_LEVELS:])

@@ -8,43 +8,51 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
-from foldwise.core.arrays import Floats, Ints, bin_sums
+from foldwise.core.arrays import Floats, Ints, as_ints, bin_sums
+from foldwise.core.inference.kernels import multiply_counts
 from foldwise.core.metrics.metric import Recipe, Tally
 
 # Batches are sized to stay in the cache, but a few weightings at once use the processor far better.
 BATCH_CELLS, FEWEST_IN_BATCH = 250_000, 16
 MOST_BATCH_CELLS = 8_000_000
-FEW_BINS = 16
+
+# Units × weightings.
+Lanes = Floats | NDArray[np.uint8]
 
 
 @dataclass(frozen=True, eq=False)
 class RecipeByUnit:
-    # Takes units × weightings, and the shape that the weightings are to have.
-    under: Callable[[Floats, tuple[int, ...]], Any]
+    # Also takes the shape that the weightings are to have.
+    under: Callable[[Lanes, tuple[int, ...]], Any]
     # The most numbers that one weighting needs at once.
     width: int
 
     @classmethod
-    def of(
-        cls, recipe: Recipe[Any], masses: Floats, units: Ints, n_units: int, *, may_use_blas: bool = False
-    ) -> "RecipeByUnit":
-        """BLAS is faster where the bins are few, but is for tasks only, since its bits vary with its threads."""
+    def of(cls, recipe: Recipe[Any], masses: Floats, units: Ints, n_units: int) -> "RecipeByUnit":
         matrices, build = [_sum_by_unit(tally, masses, units, n_units) for tally in recipe.tallies], recipe.build
         if recipe.by_unit:
-            return cls(recipe.by_unit(*matrices), max(recipe.summary_size, 1))
-        if may_use_blas:
-            matrices = [matrix.toarray() if matrix.shape[0] <= FEW_BINS else matrix for matrix in matrices]
+            own = recipe.by_unit(*matrices)
+            return cls(lambda lanes, shape: own(lanes.astype(np.float64, copy=False), shape), recipe.summary_size or 1)
 
-        def under(lanes: Floats, shape: tuple[int, ...]) -> Any:
-            return build(*((matrix @ lanes).T.reshape(*shape, -1) for matrix in matrices))
+        def under(lanes: Lanes, shape: tuple[int, ...]) -> Any:
+            return build(*(_multiply(matrix, lanes).T.reshape(*shape, -1) for matrix in matrices))
 
         return cls(under, max(recipe.summary_size, *(tally.size for tally in recipe.tallies)))
 
 
 def batch_size(width: int) -> int:
     return max(BATCH_CELLS // width, min(FEWEST_IN_BATCH, MOST_BATCH_CELLS // width), 1)
+
+
+def _multiply(matrix: Any, lanes: Lanes) -> Any:
+    if lanes.dtype != np.uint8:
+        return matrix @ lanes
+    sums = np.zeros((matrix.shape[0], lanes.shape[1]))
+    multiply_counts(as_ints(matrix.indptr), as_ints(matrix.indices), matrix.data, lanes.view(np.uint8), sums)
+    return sums
 
 
 def _sum_by_unit(tally: Tally, masses: Floats, units: Ints, n_units: int) -> Any:

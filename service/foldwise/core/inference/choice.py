@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foldwise.core.arrays import Flags, Floats, Ints
 from foldwise.core.inference.by_unit import RecipeByUnit, batch_size
+from foldwise.core.inference.kernels import count_draws
 from foldwise.core.lazy import cached_property
 from foldwise.core.metrics.metric import Metric, UndefinedError
 from foldwise.core.metrics.scorer import within_bounds
@@ -19,7 +21,7 @@ from foldwise.core.seeds import random_stream
 
 # More rows or groups than this are dealt at random into so many blocks, which are drawn whole.
 MOST_UNITS = 1024
-BATCH = 250
+BATCH = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,19 +29,19 @@ class Draws:
     # Each prediction's unit. A row that was tested several times is one unit.
     units: Ints
     # Batches of units × weightings: how often each replicate drew each unit, and then whether it did not.
-    lanes: list[Floats]
+    lanes: list[NDArray[np.uint8]]
 
     @classmethod
     def of(cls, identities: Ints, resamples: int, seed: int) -> "Draws":
         random = random_stream(seed, "choice")
         places = (np.bincount(identities) > 0).cumsum() - 1
         n_units = min(int(places[-1]) + 1, MOST_UNITS)
-        times = np.array(
-            [np.bincount(own, minlength=n_units) for own in random.integers(n_units, size=(resamples, n_units))],
-            dtype=np.uint16,
-        )
-        both = np.concatenate([times, times == 0])
-        lanes = [both[start : start + BATCH].T.astype(np.float64, order="C") for start in range(0, len(both), BATCH)]
+        lanes = []
+        for start in range(0, resamples, BATCH):
+            times = np.zeros((min(BATCH, resamples - start), n_units), dtype=np.uint8)
+            count_draws(random.integers(n_units, size=times.shape), times)
+            lanes.append(np.ascontiguousarray(times.T))
+        lanes += [(drawn == 0).view(np.uint8) for drawn in lanes]
         return cls((random.permutation(places[-1] + 1) % n_units)[places[identities]], lanes)
 
     @np.errstate(all="ignore")
@@ -53,7 +55,7 @@ class Draws:
         # An extreme is no sum, and so cannot be weighted.
         if recipe is None or not recipe.tallies:
             return np.full((2, len(self._have_rows) // 2), np.nan)
-        by_unit = RecipeByUnit.of(recipe, predictions.mass, self.units, n_units, may_use_blas=True)
+        by_unit = RecipeByUnit.of(recipe, predictions.mass, self.units, n_units)
         size = batch_size(by_unit.width)
         parts = (
             np.ascontiguousarray(lanes[:, at : at + size])
@@ -83,9 +85,12 @@ class Choice:
         merits = replicates[0] * (1 if metric.direction == "maximize" else -1)
         return cls(np.where(np.isnan(merits), -np.inf, merits), replicates[1])
 
-    def against(self, later: "Choice") -> "Choice":
-        wins = later.merits > self.merits
-        return Choice(np.where(wins, later.merits, self.merits), np.where(wins, later.scores, self.scores))
+    def after(self, earlier: "Choice | None") -> "Choice":
+        """A tie goes to the earlier."""
+        if earlier is None:
+            return self
+        wins = self.merits > earlier.merits
+        return Choice(np.where(wins, self.merits, earlier.merits), np.where(wins, self.scores, earlier.scores))
 
     def defined_scores(self) -> Floats:
         return self.scores[np.isfinite(self.merits) & ~np.isnan(self.scores)]

@@ -4,6 +4,7 @@ A bootstrap can only reweight what it saw, so a sample with no errors, or with n
 looks surer than it is. These made-up rows, worth about two observations in all, stand for the rest.
 """
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -45,13 +46,14 @@ def _add_classes(p: ClassPredictions, sizes: Floats, order: Ints) -> Extended:
     members = {label: order[p.actual[order] == label] if p.support[label] else order for label in imagined}
     typical = {label: _spread_over(p, label, rows) for label, rows in members.items()}
 
-    made_up = []
+    made_up: Counter[tuple[int, int, int]] = Counter()
     for label in imagined:
         others = np.roll(rivals, -int(np.argmax(rivals == label)))[1:]
         for turn in range(DONORS):
             for decision in (label, *others[turn % max(len(others), 1) :][:1]):
-                made_up.append((label, decision, typical.get(decision, typical[label])[turn]))
-    actual, predicted, donors = np.array(made_up).T
+                # Without scores one donor is as good as another, and rows that are alike are drawn as one.
+                made_up[label, decision, typical.get(decision, typical[label])[turn * p.is_ranked]] += 1
+    actual, predicted, donors = np.array(list(made_up)).T
     extended = _append(p, donors)
     extended.actual[len(p) :] = actual
     if extended.predicted is not None:
@@ -59,7 +61,7 @@ def _add_classes(p: ClassPredictions, sizes: Floats, order: Ints) -> Extended:
     for amounts in extended.costs.amounts.values() if extended.costs else ():
         means = {label: weighted_mean(amounts[rows], p.mass[rows]) for label, rows in members.items()}
         amounts[len(p) :] = [means[label] for label in actual]
-    shares = np.full(len(actual), 1 / (DONORS * max(len(imagined), 2)))
+    shares = np.array(list(made_up.values())) / (DONORS * max(len(imagined), 2))
     masses = np.where(sizes > 0, p.support / sizes, p.support.sum() / np.nansum(sizes))
     return Extended(extended, shares, masses[actual])
 
@@ -88,6 +90,5 @@ def _add_numbers(p: NumberPredictions, sizes: Floats, order: Ints) -> Extended:
 
 def _append(p: Rows, templates: Ints) -> Rows:
     rows = np.concatenate([np.arange(len(p)), templates])
-    extended = replace(p, weights=p.mass, copies=None, groups=None).take(rows)
-    extended.weights[len(p) :] = 0
-    return extended
+    extended = replace(p, copies=None, groups=None).take(rows)
+    return replace(extended, weights=np.append(p.mass, np.zeros(len(templates))))

@@ -24,6 +24,5 @@ class Bootstrap:
         """The drawn rows, each as one row with its number of copies, and the others."""
         times = np.bincount(draws, minlength=self.n_units)
         times, whole = times if self._units is None else times[self._units], self._sample
-        return whole.with_counts(times if whole.is_plain else times * whole.counts), whole.take(
-            (times == 0).nonzero()[0]
-        )
+        drawn = whole.with_counts(times if whole.is_plain else times * whole.counts)
+        return drawn, whole.take((times == 0).nonzero()[0])

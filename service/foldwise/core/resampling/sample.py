@@ -44,13 +44,16 @@ class Sample:
         some = slice(len(positions))
         counts = self.counts[some if self.is_plain else positions]
         weights = self.weights[positions if self.is_weighted else some]
-        return Sample(self.table, self.rows[positions], counts, weights, self.seed)
+        return Sample(self.table, self._rows_at(positions), counts, weights, self.seed)
 
     def with_counts(self, counts: Ints) -> "Sample":
         """With this many copies of each of its rows, which may be none."""
         (drawn,) = (counts > 0).nonzero()
         weights = self.weights[drawn if self.is_weighted else slice(len(drawn))]
-        return Sample(self.table, self.rows[drawn], counts[drawn], weights, self.seed)
+        return Sample(self.table, self._rows_at(drawn), counts[drawn], weights, self.seed)
+
+    def _rows_at(self, positions: Ints) -> Ints:
+        return positions if self.has_every_row else self.rows[positions]
 
     def with_features(self, names: tuple[str, ...]) -> "Sample":
         return replace(self, table=self.table.select(names))
@@ -67,6 +70,10 @@ class Sample:
     def size(self) -> int:
         """Its rows, copies included."""
         return int(self.counts.sum())
+
+    @property
+    def has_every_row(self) -> bool:
+        return len(self.rows) == self.table.n_rows
 
     @cached_property
     def is_weighted(self) -> bool:

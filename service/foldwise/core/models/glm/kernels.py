@@ -3,9 +3,11 @@
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
-from foldwise.core.kernels import kernel, read_only, unsigned
+from foldwise.core.kernels import kernel, kernel_part, read_only, unsigned
 
 _TABLE, _LINE, _INTS = read_only("float64", 2), read_only("float64"), read_only("int64")
+# The log loss is summed in parts, since the last steps of a fit gain little more than its rounding.
+PART_ROWS = 256
 
 
 @kernel(f"void({_TABLE}, {_LINE}, int64, float64[::1], float64[::1])")
@@ -23,35 +25,60 @@ def sweep(curvature: Floats, l1: Floats, times: int, point: Floats, gradient: Fl
                 point[index] = value
 
 
+@kernel_part
+def _softmax_of_two(log_odds: Floats, probabilities: Floats, totals: Floats, tops: Floats) -> None:
+    """A row's top is its largest log odds, and its total the sum of its odds against that class."""
+    for row in range(len(log_odds)):
+        totals[row] = np.exp(-abs(log_odds[row, 0]))
+    for row in range(len(log_odds)):
+        odds, rest = log_odds[row, 0], totals[row]
+        probabilities[row, 0] = (rest if odds > 0 else 1.0) / (1 + rest)
+        probabilities[row, 1] = (1.0 if odds > 0 else rest) / (1 + rest)
+        totals[row], tops[row] = 1 + rest if odds < np.inf else np.nan, max(odds, 0.0)
+
+
+@kernel_part
+def _softmax_of_many(log_odds: Floats, probabilities: Floats, totals: Floats, tops: Floats) -> None:
+    for row in range(len(log_odds)):
+        top = 0.0
+        for label in range(log_odds.shape[1]):
+            top = max(top, log_odds[row, label])
+        probabilities[row, 0] = total = np.exp(-top)
+        for label in range(log_odds.shape[1]):
+            probabilities[row, label + 1] = np.exp(log_odds[row, label] - top)
+            total += probabilities[row, label + 1]
+        for label in range(probabilities.shape[1]):
+            probabilities[row, label] /= total
+        totals[row], tops[row] = total, top
+
+
+@kernel_part
+def _sum_losses(log_odds: Floats, classes: Ints, mass: Floats, totals: Floats, tops: Floats) -> float:
+    """Rows of equal mass in a run share one logarithm, of their totals' product."""
+    loss, product = 0.0, 1.0
+    for row in range(len(classes)):
+        own = log_odds[row, unsigned(max(classes[row] - 1, 0))] if log_odds.shape[1] else 0.0
+        loss += mass[row] * (tops[row] - own * (classes[row] > 0))
+        product *= totals[row]
+        if row + 1 == len(classes) or mass[unsigned(row + 1)] != mass[row] or product > 1e100:
+            loss, product = loss + mass[row] * np.log(product), 1.0
+    return loss
+
+
 @kernel(f"float64({_TABLE}, {_INTS}, {_LINE}, float64[:, ::1])")
 def softmax_loss(log_odds: Floats, classes: Ints, mass: Floats, probabilities: Floats) -> float:
     """Fills in rows × classes from the log odds against the first. Returns the log loss, if given the rows' classes."""
-    loss = part = 0.0
-    for row in range(len(log_odds)):
+    loss = 0.0
+    totals, tops = np.empty(PART_ROWS), np.empty(PART_ROWS)
+    for first in range(0, len(log_odds), PART_ROWS):
+        part = slice(first, first + PART_ROWS)
         if log_odds.shape[1] == 1:
-            odds = log_odds[row, 0]
-            top, rest = max(odds, 0.0), np.exp(-abs(odds))
-            likelier = unsigned(odds > 0)
-            probabilities[row, likelier] = 1 / (1 + rest)
-            probabilities[row, unsigned(1) - likelier] = rest / (1 + rest)
-            total = 1 + rest if odds < np.inf else np.nan
+            _softmax_of_two(log_odds[part], probabilities[part], totals, tops)
         else:
-            top = 0.0
-            for label in range(log_odds.shape[1]):
-                top = max(top, log_odds[row, label])
-            probabilities[row, 0] = total = np.exp(-top)
-            for label in range(log_odds.shape[1]):
-                probabilities[row, label + 1] = np.exp(log_odds[row, label] - top)
-                total += probabilities[row, label + 1]
-            for label in range(probabilities.shape[1]):
-                probabilities[row, label] /= total
+            _softmax_of_many(log_odds[part], probabilities[part], totals, tops)
         if len(classes):
-            own = log_odds[row, unsigned(max(classes[row] - 1, 0))] if log_odds.shape[1] else 0.0
-            part += mass[row] * (np.log(total) + (top - own * (classes[row] > 0)))
-            # Summed in parts, since the last steps of a fit gain little more than its rounding.
-            if row % 256 == 255:
-                loss, part = loss + part, 0.0
-    return loss + part
+            loss += _sum_losses(log_odds[part], classes[part], mass[part], totals, tops)
+    return loss
 
 
 @kernel(f"void({_TABLE}, {_INTS}, {_LINE}, float64[:, ::1])")

@@ -16,7 +16,7 @@ from foldwise.core.models.glm.objective import Coordinates, MeanLoss, Objective
 from foldwise.core.models.glm.options import is_penalised
 from foldwise.core.models.glm.rank import independent_by_qr
 from foldwise.core.models.glm.solution import Solution, warn_of_stopping
-from foldwise.core.models.glm.triangles import BLOCK_ROWS, square_r, triangulate
+from foldwise.core.models.glm.triangles import BLOCK_ROWS, square_r, substitute, triangulate
 from foldwise.core.models.protocol import Spec
 from foldwise.core.resampling.sample import Sample
 
@@ -169,7 +169,7 @@ class LeastSquares:
 
     def _substitute(self, triangle: Floats) -> Floats:
         coefficients = np.zeros((self.n_terms, 1))
-        coefficients[self.free, 0] = solve_triangular(triangle[:-1, :-1], triangle[:-1, -1], check_finite=False)
+        coefficients[self.free, 0] = substitute(triangle)
         return coefficients
 
     def _lasso(self, triangle: Floats) -> Lasso:

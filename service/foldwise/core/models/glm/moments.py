@@ -80,8 +80,8 @@ def moments_by_weights(whole: Sample, samples: Sequence[Sample]) -> Moments:
     cells, target, width = whole.table.features.cells, _target_of(whole), len(whole.table.features) + 2
     weights = np.zeros((len(samples), whole.table.n_rows))
     for own, sample in zip(weights, samples, strict=True):
-        own[sample.rows] = sample.mass
-    weights = weights if len(whole) == whole.table.n_rows else weights[:, whole.rows]
+        own[sample.rows] = sample.mass if sample.is_weighted else sample.counts
+    weights = weights if whole.has_every_row else weights[:, whole.rows]
     some = whole.rows[:: max(len(whole) // 64, 1)]
     shifts = np.sort(np.vstack([cells[:, some], target[some]]), axis=1)[None, :, len(some) // 2].copy()
     lower = np.tril_indices(width)

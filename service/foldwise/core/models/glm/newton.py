@@ -6,6 +6,7 @@ import numpy as np
 
 from foldwise.core.arrays import Flags, Floats, Ints
 from foldwise.core.features.design import Design
+from foldwise.core.lazy import cached_property
 from foldwise.core.models.glm.curvature import solve_damped
 from foldwise.core.models.glm.kernels import softmax_loss, weigh_residuals
 
@@ -43,7 +44,7 @@ class LogLoss:
     free: Flags
     penalties: Floats
 
-    @property
+    @cached_property
     def coupling(self) -> Floats:
         # Beyond two classes, the penalty is on coefficients about their mean over classes, so that
         # the choice of the reference changes no prediction.
@@ -76,6 +77,9 @@ class LogLoss:
 
     def information(self, probabilities: Floats, weights: Floats) -> Floats:
         """The loss's curvature, without the penalty."""
+        if self.n_classes == 2:
+            by_row = probabilities[:, 0] * probabilities[:, 1]
+            return self._gram(np.multiply(by_row, weights, out=by_row))
         return self.block_gram(probabilities[:, 1:], -weights, weights[:, None] * probabilities[:, 1:])
 
     def block_gram(self, factors: Floats, weights: Floats, diagonal: Floats | None = None) -> Floats:
@@ -87,7 +91,7 @@ class LogLoss:
                 by_row = weights * factors[:, a] * factors[:, b]
                 if a == b and diagonal is not None:
                     by_row += diagonal[:, a]
-                blocks[a, :, b] = blocks[b, :, a] = self.design.gram(by_row)[np.ix_(self.free, self.free)]
+                blocks[a, :, b] = blocks[b, :, a] = self._gram(by_row)
         return blocks.reshape(n_blocks * size, n_blocks * size)
 
     def flatten(self, coefficients: Floats) -> Floats:
@@ -97,6 +101,10 @@ class LogLoss:
         coefficients = np.zeros((len(self.free), self.n_classes - 1))
         coefficients[self.free] = vector.reshape(self.n_classes - 1, -1).T
         return coefficients
+
+    def _gram(self, weights: Floats) -> Floats:
+        gram = self.design.gram(weights)
+        return gram if self.free.all() else gram[np.ix_(self.free, self.free)]
 
     def _pull(self, coefficients: Floats) -> Floats:
         return self.penalties @ coefficients @ self.coupling

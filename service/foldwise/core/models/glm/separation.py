@@ -45,8 +45,7 @@ class Identification:
 
 def identify(objective: LogLoss, result: NewtonResult) -> Identification:
     size = int(objective.free.sum()) * (objective.n_classes - 1)
-    vanished = _vanished(objective, result)
-    if objective.penalties.any() or not vanished.any():
+    if objective.penalties.any() or not (vanished := _vanished(objective, result)).any():
         return Identification(np.eye(size), np.empty((size, 0)), np.ones(size))
     # Even odds among the classes that remain, and even weights, show the same null space more clearly.
     remaining = ~vanished / (~vanished).sum(axis=1, keepdims=True)

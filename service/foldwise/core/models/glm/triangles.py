@@ -1,7 +1,7 @@
 """The triangular factor R of a weighted [X y]: by Cholesky where that keeps its digits, else by QR."""
 
 import numpy as np
-from scipy.linalg import lapack, qr
+from scipy.linalg import LinAlgError, lapack, qr
 
 from foldwise.core.arrays import Floats
 from foldwise.core.features.design import Design
@@ -33,6 +33,16 @@ def triangulate(design: Design, target: Floats, weights: Floats) -> Floats:
 
 def square_r(matrix: Floats) -> Floats:
     return np.asarray(qr(matrix, mode="raw", overwrite_a=True, check_finite=False)[1])
+
+
+def substitute(triangle: Floats) -> Floats:
+    """The coefficients that the R of [X y] gives. scipy's own wrapper would cost ten times the arithmetic."""
+    if len(triangle) == 1:
+        return np.empty(0)
+    coefficients, failure = lapack.dtrtrs(triangle[:-1, :-1], triangle[:-1, -1])
+    if failure:
+        raise LinAlgError("The triangle is singular.")
+    return np.asarray(coefficients)
 
 
 @np.errstate(all="ignore")

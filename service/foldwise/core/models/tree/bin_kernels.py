@@ -9,37 +9,35 @@ from foldwise.core.models.tree.layout_kernels import COUNT, SUMS, WEIGHT, Bins, 
 
 
 @kernel_part
-def count_classes(
-    listed: Ints, few: NDArray[np.uint8], starts: Ints, n_classes: int, rows: Rows, histogram: Ints
-) -> None:
-    """Every feature with few codes in one pass, as feature × code × class. A feature's part begins at its start."""
-    for place in range(len(histogram)):
-        histogram[place] = 0
+def count_classes(listed: Ints, slots: NDArray[np.uint16], rows: Rows, histogram: Ints) -> None:
+    """Every feature with few codes in one pass, as classes × slots."""
+    for label in range(histogram.shape[0]):
+        for slot in range(histogram.shape[1]):
+            histogram[label, slot] = 0
     for place in range(len(listed)):
         row = unsigned(listed[place])
-        label, count = rows.classes[row], 1 if rows.are_single else int(rows.counts[row])
-        for feature in range(few.shape[1]):
-            histogram[unsigned(starts[feature] + np.int64(few[row, feature]) * n_classes + label)] += count
+        label, count = unsigned(rows.classes[row]), 1 if rows.are_single else int(rows.counts[row])
+        for feature in range(slots.shape[1]):
+            histogram[label, slots[row, feature]] += count
 
 
 @kernel_part
-def bin_counted(histogram: Ints, n_classes: int, sums: Floats, codes: Ints) -> int:
-    """From one feature's part of what `count_classes` fills, where each row's weight is its count."""
-    n_bins = 0
-    for code in range(len(histogram) // n_classes):
-        at = unsigned(n_bins)
-        if n_classes == 2:
-            first, second = histogram[unsigned(2 * code)], histogram[unsigned(2 * code + 1)]
+def bin_counted(histogram: Ints, start: int, n_left: int, sums: Floats, codes: Ints) -> int:
+    """From the slots of the feature at `start`, until its `n_left` copies are found. A row's weight is its count."""
+    at, slot = unsigned(0), unsigned(start)
+    while n_left > 0:
+        if len(histogram) == 2:
+            first, second = histogram[0, slot], histogram[1, slot]
             sums[at, SUMS], sums[at, SUMS + 1], count = first, second, int(first + second)
         else:
             count = 0
-            for label in range(n_classes):
-                sums[at, SUMS + label] = histogram[code * n_classes + label]
-                count += histogram[code * n_classes + label]
+            for label in range(len(histogram)):
+                sums[at, SUMS + label] = histogram[label, slot]
+                count += histogram[label, slot]
         # An empty bin is written over, since a branch here could not be foreseen.
-        sums[at, COUNT], sums[at, WEIGHT], codes[at] = count, count, code
-        n_bins += count > 0
-    return n_bins
+        sums[at, COUNT], sums[at, WEIGHT], codes[at] = count, count, np.int64(slot) - start
+        at, slot, n_left = at + unsigned(count > 0), slot + unsigned(1), n_left - count
+    return int(np.int64(at))
 
 
 @kernel_part

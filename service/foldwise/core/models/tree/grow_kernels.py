@@ -102,32 +102,43 @@ def _impurity_of_classes(total: Floats, criterion: int) -> float:
 
 
 @kernel_part
-def _mark_left(listed: Ints, codes: Ints, by_code: Flags, highest_left: int, marks: Flags) -> None:
-    """Left go the codes up to the highest, and those with a flag."""
-    for place in range(len(listed)):
-        row = unsigned(listed[place])
-        marks[row] = (codes[row] <= highest_left) | by_code[unsigned(codes[row])]
+def _partition_by_code(listed: Ints, codes: Ints, by_code: Flags, highest_left: int, marks: Flags, spare: Ints) -> int:
+    """Moves the left rows to the front, keeping the order on each side, and marks them. Returns their number.
 
-
-@kernel_part
-def _partition(listed: Ints, goes_left: Flags, spare: Ints) -> int:
-    """Moves the left rows to the front, keeping the order on each side. Returns their number."""
+    Left go the codes up to the highest, and those with a flag.
+    """
     n_left = unsigned(0)
     for place in range(len(listed)):
-        row = listed[place]
+        row = unsigned(listed[place])
+        marks[row] = goes_left = (codes[row] <= highest_left) | by_code[unsigned(codes[row])]
         # Written to both, since a branch here could not be foreseen.
         listed[n_left] = spare[unsigned(place) - n_left] = row
-        n_left += unsigned(goes_left[unsigned(row)])
-    right = listed[np.int64(n_left) :]
-    for place in range(len(right)):
-        right[place] = spare[place]
+        n_left += unsigned(goes_left)
+    _copy(spare, listed[np.int64(n_left) :])
     return int(np.int64(n_left))
 
 
 @kernel_part
+def _partition_by_marks(listed: Ints, marks: Flags, spare: Ints) -> None:
+    n_left = unsigned(0)
+    for place in range(len(listed)):
+        row = listed[place]
+        listed[n_left] = spare[unsigned(place) - n_left] = row
+        n_left += unsigned(marks[unsigned(row)])
+    _copy(spare, listed[np.int64(n_left) :])
+
+
+@kernel_part
+def _copy(source: Ints, target: Ints) -> None:
+    for place in range(len(target)):
+        target[place] = source[place]
+
+
+@kernel_part
 def _subtract(whole: Ints, part: Ints) -> None:
-    for place in range(len(whole)):
-        whole[place] -= part[place]
+    for label in range(whole.shape[0]):
+        for slot in range(whole.shape[1]):
+            whole[label, slot] -= part[label, slot]
 
 
 @kernel_part
@@ -156,8 +167,8 @@ def _find_split(
         feature = features[turn]
         codes, place, is_categorical = columns.codes[feature], columns.places[feature], columns.categorical[feature]
         if not columns.has_list[feature] and link[HISTOGRAM] != NO_HISTOGRAM:
-            own = histograms[link[HISTOGRAM]][starts[place] : starts[place + 1]]
-            n_bins = bin_counted(own, len(node.total) - SUMS, bins.sums, bins.codes)
+            n_copies = int(node.total[COUNT])
+            n_bins = bin_counted(histograms[link[HISTOGRAM]], starts[place], n_copies, bins.sums, bins.codes)
         elif not columns.has_list[feature]:
             n_bins = bin_unsorted(lists[0][start:end], codes, rows, by_code, bins)
         elif is_categorical or not node.has_one_sum:
@@ -190,7 +201,7 @@ def _describe_node(total: Floats, impurity: float, criterion: int, present: Ints
 
 @kernel(
     f"({read_only('int32', 2)}, {read_only('int64')}, {read_only('boolean')}, {read_only('boolean')},"
-    f" {read_only('int64')}, {read_only('uint8', 2)}, {read_only('int64')}, int32[:, ::1], int32[:, ::1],"
+    f" {read_only('int64')}, {read_only('uint16', 2)}, {read_only('int64')}, int32[:, :, ::1], int32[:, ::1],"
     f" {read_only('float64')}, {read_only('float64')}, float64[::1], {read_only('int64')}, {read_only('float64')},"
     " boolean, boolean, int64, int64, int64, int64, int64, int64, int64[:, ::1], float64[:, ::1], float64[::1])"
 )
@@ -200,7 +211,7 @@ def grow(
     categorical: Flags,
     has_list: Flags,
     places: Ints,
-    few: NDArray[np.uint8],
+    slots: NDArray[np.uint16],
     starts: Ints,
     histograms: Ints,
     lists: Ints,
@@ -248,7 +259,7 @@ def grow(
     if n_unused:
         n_unused -= 1
         links[0, HISTOGRAM] = n_unused
-        count_classes(lists[0][:n_rows], few, starts, n_classes, rows, histograms[n_unused])
+        count_classes(lists[0][:n_rows], slots, rows, histograms[n_unused])
     if criterion != MSE:
         _sum_classes(lists[0][:n_rows], rows, totals[0])
     n_nodes, n_examined = 1, 0
@@ -290,12 +301,13 @@ def grow(
         for place in listed_codes:
             flags[pool[place]] = True
         flags[sizes[feature]] = link[MISSING_LEFT] == 1
-        _mark_left(lists[0][start:end], codes[feature], flags, -1 if categorical[feature] else link[BELOW], marks)
+        highest_left = -1 if categorical[feature] else link[BELOW]
+        middle = start + _partition_by_code(lists[0][start:end], codes[feature], flags, highest_left, marks, spare)
         for place in listed_codes:
             flags[pool[place]] = False
-        flags[sizes[feature]], middle = False, start
-        for index in range(1 if is_last else len(lists)):
-            middle = start + _partition(lists[index][start:end], marks, spare)
+        flags[sizes[feature]] = False
+        for index in range(1, 1 if is_last else len(lists)):
+            _partition_by_marks(lists[index][start:end], marks, spare)
 
         link[LEFT], left, right = n_nodes, links[n_nodes], links[n_nodes + 1]
         left[START], left[END], right[START], right[END] = start, middle, middle, end
@@ -313,7 +325,7 @@ def grow(
         if link[HISTOGRAM] != NO_HISTOGRAM and n_unused and not is_last:
             n_unused -= 1
             links[smaller, HISTOGRAM], links[larger, HISTOGRAM] = unused[n_unused], link[HISTOGRAM]
-            count_classes(fewer, few, starts, n_classes, rows, histograms[unused[n_unused]])
+            count_classes(fewer, slots, rows, histograms[unused[n_unused]])
             _subtract(histograms[link[HISTOGRAM]], histograms[unused[n_unused]])
         elif link[HISTOGRAM] != NO_HISTOGRAM:
             unused[n_unused] = link[HISTOGRAM]

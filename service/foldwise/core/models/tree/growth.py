@@ -34,7 +34,6 @@ class Grower:
     def __init__(self, whole: Sample) -> None:
         self._ranks, self.vocabulary = whole.table.rank_codes, Vocabulary.learn(whole)
         self._binding = self.vocabulary.bind(whole.table.features)
-        self._starts = self._ranks.few_starts * whole.table.n_classes
 
     def grow(self, sample: Sample, spec: Spec, n_tried: int | None = None, seed: int = 0) -> Nodes:
         """Each split is the best among `n_tried` features drawn at random; by default, among all."""
@@ -82,9 +81,8 @@ class Grower:
         lists[0, :-1] = sample.rows
         keep_rows(ranks.lists, counts > 0, lists[1:])
         # A forest's node tries too few features for one pass over them all to pay.
-        is_counted = (
-            not sample.is_weighted and n_tried == len(ranks.sizes) and 0 < self._starts[-1] <= LONGEST_HISTOGRAM
-        )
+        is_counted = not sample.is_weighted and n_tried == len(ranks.sizes)
+        is_counted &= 0 < table.n_classes * int(ranks.slot_starts[-1]) <= LONGEST_HISTOGRAM
         if isinstance(target, Categories):
             pull, classes, numbers = mass * (target.codes == 0), as_ints(target.codes), np.empty(0)
         else:
@@ -95,9 +93,9 @@ class Grower:
             ranks.categorical,
             ranks.has_list,
             ranks.places,
-            ranks.few,
-            self._starts,
-            np.empty((MOST_HISTOGRAMS * is_counted, self._starts[-1]), dtype=np.int32),
+            ranks.slots if is_counted else np.empty((0, 0), dtype=np.uint16),
+            ranks.slot_starts,
+            np.empty((MOST_HISTOGRAMS * is_counted, table.n_classes, ranks.slot_starts[-1]), dtype=np.int32),
             lists,
             counts,
             mass,

@@ -58,7 +58,7 @@ class Bins(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """A table's rank codes. `places` has each feature's list, or its place in `few`."""
+    """A table's rank codes. `places` has each feature's list, or its place among those without."""
 
     codes: Ints
     sizes: Ints

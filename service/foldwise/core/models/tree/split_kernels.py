@@ -123,6 +123,16 @@ def _cut_by_classes(sums: Floats, order: Ints, node: Node, bar: float, left: Flo
 
 
 @kernel_part
+def _gain_of_all(sums: Floats, n_bins: int, node: Node) -> float:
+    """Of parting every bin from every other, which no split in two can beat."""
+    gain = 0.0
+    for index in range(n_bins):
+        excess = sums[index, SUMS] - sums[index, WEIGHT] * node.centre
+        gain += excess * excess / sums[index, WEIGHT]
+    return gain
+
+
+@kernel_part
 def _plan_search(
     is_categorical: bool, has_missing: bool, n_bins: int, n_present: int, min_leaf: int
 ) -> tuple[int, int]:
@@ -182,6 +192,8 @@ def search_bins(
     bins: Bins, n_bins: int, is_categorical: bool, missing_code: int, present: Ints, node: Node, bar: float, link: Ints
 ) -> float:
     """`present` has the columns of the node's own classes, or of its one sum."""
+    if is_categorical and node.has_one_sum and _gain_of_all(bins.sums, n_bins, node) < bar:
+        return bar
     has_missing, order, codes = bins.codes[n_bins - 1] == missing_code, bins.order[:n_bins], bins.codes
     search, n_turns = _plan_search(is_categorical, has_missing, n_bins, len(present), node.min_leaf)
     for turn in range(n_turns):
