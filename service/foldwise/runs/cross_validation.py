@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from foldwise.core.models.training import Training
 from foldwise.errors import Notice
@@ -41,28 +42,26 @@ def steps(request: CrossValidationRequest, context: RunContext) -> Steps[Outcome
 def _validate(validation: Validation, training: Training, dataset: Dataset) -> Steps[Outcome]:
     scoring = validation.score_all([training], dataset, tasks_after=2)
     screened, (folds,) = yield from beside(partial(screen_problem, validation.request), scoring)
-    (result, notices), files = yield Batch([partial(combine, validation, folds), partial(tabulate, validation, folds)])
-    return Outcome(result, result.metrics, [*as_warnings([*screened, *notices]), *result.pooled.warnings], files)
+    (fields, notices), files = yield Batch([partial(combine, validation, folds), partial(tabulate, validation, folds)])
+    result = CrossValidationResult.model_validate(fields)
+    overfitting = warn_of_overfitting(result.train_metrics, result.metrics, result.baseline)
+    warnings = as_warnings([*screened, *notices, *overfitting])
+    return Outcome(result, result.metrics, [*warnings, *result.pooled.warnings], files)
 
 
-def combine(
-    validation: Validation, folds: Sequence[ScoredFold], inputs: Inputs
-) -> tuple[CrossValidationResult, list[Notice]]:
+def combine(validation: Validation, folds: Sequence[ScoredFold], inputs: Inputs) -> tuple[dict[str, Any], list[Notice]]:
+    """The result's fields, and its warnings."""
     source = validation.open(inputs)
     tested = OutOfFold(source, folds, validation.request)
     pooled = report_on(tested.predictions, tested.estimator, source.metrics, validation.request)
-    result = CrossValidationResult(
-        metrics=tested.estimates(pooled.metrics),
-        train_metrics=tested.train_estimates(),
-        baseline=tested.baseline(),
-        pooled=pooled,
-        folds=list_folds(tested),
-    )
-    return result, [
-        *tested.notices(),
-        *warn_of_overfitting(result.train_metrics, result.metrics, result.baseline),
-        *_warn_of_truncation(len(tested.rows) if tested.is_pooled else len(folds)),
-    ]
+    fields = {
+        "metrics": tested.estimates(pooled.metrics),
+        "train_metrics": tested.train_estimates(),
+        "baseline": tested.baseline(),
+        "pooled": pooled,
+        "folds": list_folds(tested),
+    }
+    return fields, [*tested.notices(), *_warn_of_truncation(len(tested.rows) if tested.is_pooled else len(folds))]
 
 
 def tabulate(validation: Validation, folds: Sequence[ScoredFold], inputs: Inputs) -> dict[str, bytes]:

@@ -15,7 +15,6 @@ from foldwise.core.metrics.scorer import within_bounds
 from foldwise.core.predictions import NumberPredictions, Predictions
 from foldwise.runs.out_of_fold import OutOfFold
 from foldwise.schemas.base import MAX_LISTED
-from foldwise.schemas.cross_validations import FoldResult
 from foldwise.tables.frame import Frame
 
 _PLACE = ("repeat", "fold", "n_train", "n_test")
@@ -27,12 +26,13 @@ def tabulate_folds(tested: OutOfFold) -> Frame:
     return {name: pl.Series(column, nan_to_null=True) for name, column in _columns(tested, None).items()}
 
 
-def list_folds(tested: OutOfFold) -> list[FoldResult]:
+def list_folds(tested: OutOfFold) -> list[dict[str, Any]]:
+    """The fields of each `FoldResult`. A thousand of those would be slow to pickle."""
     cells = {
         name: [None if math.isnan(x) else x for x in own.tolist()] for name, own in _columns(tested, MAX_LISTED).items()
     }
     rows = (dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True))
-    return [FoldResult(**{name: row.pop(name) for name in _PLACE}, metrics=row) for row in rows]
+    return [{name: row.pop(name) for name in _PLACE} | {"metrics": row} for row in rows]
 
 
 def _columns(tested: OutOfFold, most: int | None) -> dict[str, NDArray[Any]]:

@@ -33,9 +33,11 @@ class LeftOutRows(Folds):
 
     def whole(self, folds: Sequence[ScoredFold]) -> list[ScoredFold]:
         folds = sorted(folds, key=lambda fold: fold.fold)
-        rows = np.concatenate([fold.rows for fold in folds])
-        order, times = np.argsort(rows, kind="stable"), [fold.times for fold in folds]
-        merged = replace(folds[0], rows=rows[order], output=np.concatenate([fold.output for fold in folds])[order])
+        merged, times = folds[0], [fold.times for fold in folds]
+        if len(folds) > 1:
+            rows = np.concatenate([fold.rows for fold in folds])
+            order = np.argsort(rows, kind="stable")
+            merged = replace(merged, rows=rows[order], output=np.concatenate([fold.output for fold in folds])[order])
         scorer = Scorer(self.pool([merged])[1])
         means = {
             name: float(np.average([getattr(fold, name) for fold in folds], weights=times))

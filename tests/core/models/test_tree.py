@@ -174,6 +174,15 @@ def test_nearly_weightless_rows_do_not_disturb_the_others(criterion, light):
     assert np.isfinite(fit.predict()).all()
 
 
+@every_criterion
+def test_the_training_rows_go_down_to_where_growing_left_them(criterion):
+    x, y, weights = problem(criterion)
+    columns = {"x": np.where(x[:, 2] > 1, np.nan, x[:, 1]), "shop": [None if c > 4 else str(c) for c in x[:, 0]]}
+    fit = Fit("tree", columns, y, weights * (x[:, 1] < 1), criterion=criterion, max_depth=7)
+    assert fit.model.own_rows is not None
+    assert_array_equal(fit.predict(), fit.predict(columns)[fit.sample.rows])
+
+
 @pytest.mark.parametrize("max_leaf_nodes", [None, 9])
 def test_trees_read_off_one_deep_tree_equal_their_own_fits(max_leaf_nodes):
     random = np.random.default_rng(0)

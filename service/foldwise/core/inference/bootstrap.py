@@ -34,10 +34,13 @@ def _tail_sets(replicates: Replicates, value: ArrayLike, is_maximum: bool = Fals
     end moves out by twice as much; by three times for a maximum.
     """
     seen = np.sort(replicates.seen, axis=0)
-    with_unseen = seen if replicates.with_unseen is replicates.seen else np.sort(replicates.with_unseen, axis=0)
-    shift = (seen[len(seen) // 2] - np.asarray(value)) * (3 if is_maximum else 2)
-    lows, highs = np.fmin(seen - np.fmax(shift, 0), with_unseen), np.fmax(seen - np.fmin(shift, 0), with_unseen)
-    if with_unseen is not seen and np.isnan(seen[-1] + with_unseen[-1]).any():
+    shift = (seen[len(seen) // 2] - value) * (3 if is_maximum else 2)
+    lows, highs = seen - np.fmax(shift, 0), seen - np.fmin(shift, 0)
+    if replicates.with_unseen is replicates.seen:
+        return lows, highs
+    with_unseen = np.sort(replicates.with_unseen, axis=0)
+    lows, highs = np.fmin(lows, with_unseen), np.fmax(highs, with_unseen)
+    if np.isnan(seen[-1] + with_unseen[-1]).any():
         # A replicate with no value sorts last, and there the other kind has stood in for it.
         return np.sort(lows, axis=0), np.sort(highs, axis=0)
     return lows, highs
@@ -61,7 +64,10 @@ def _quantile(values: Floats, level: float) -> Floats:
     """Weibull's, along the first axis, which ascends. NaN if any replicate is."""
     place = min(max(level * (len(values) + 1) - 1, 0), len(values) - 1)
     low, high = values[math.floor(place)], values[math.ceil(place)]
-    return np.where(np.isnan(values[-1]), np.nan, low + (high - low) * (place % 1))
+    quantile: Floats = low + (high - low) * (place % 1)
+    if values.ndim == 1 and not math.isnan(values[-1]):
+        return quantile
+    return np.where(np.isnan(values[-1]), np.nan, quantile)
 
 
 @lru_cache(maxsize=16)

@@ -25,7 +25,8 @@ def merge_alike_decisions(candidates: Sequence[Predictions]) -> list[ClassPredic
         return None
     for each in deciding:
         assert each.predicted is not None
-        cells = cells * k + each.predicted
+        cells = cells * k
+        cells += each.predicted
     copies = np.bincount(cells, rows.copies)
     (used,) = copies.nonzero()
     if len(used) > MOST_CELLS:

@@ -58,7 +58,8 @@ class Forest(Model):
         trees = []
         for _ in range(spec["trees"]):
             drawn = np.bincount(copies[random.integers(len(copies), size=len(copies))], minlength=len(sample))
-            trees.append(grower.grow(sample.with_counts(drawn), spec, n_tried, int(random.integers(2**31))))
+            nodes, _ = grower.grow(sample.with_counts(drawn), spec, n_tried, int(random.integers(2**31)))
+            trees.append(nodes.cut(None, spec["ccp_alpha"]))
         return cls(trees, grower.vocabulary, sample.table.n_classes > 0)
 
     def predict(self, features: Features, rows: Ints) -> Floats:

@@ -9,7 +9,7 @@ from foldwise.core.labels import Categories
 from foldwise.core.models.protocol import Spec
 from foldwise.core.models.tree import layout_kernels as layout
 from foldwise.core.models.tree.grow_kernels import grow, keep_rows
-from foldwise.core.models.tree.layout_kernels import ABOVE, BELOW, COUNT, FEATURE, LEAF, LEFT, SUMS, WEIGHT
+from foldwise.core.models.tree.layout_kernels import ABOVE, BELOW, COUNT, END, FEATURE, LEAF, LEFT, START, SUMS, WEIGHT
 from foldwise.core.models.tree.nodes import Nodes, gather_ranges
 from foldwise.core.models.tree.vocabulary import Vocabulary
 from foldwise.core.rank_codes import RankCodes
@@ -26,6 +26,24 @@ class _Grown:
     totals: Floats
     impurities: Floats
     pool: Ints
+    # The sample's rows, leaf by leaf.
+    listed: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class OwnRows:
+    """Where growing left a sample's rows, which spares them the way down."""
+
+    sample: Sample
+    _grown: _Grown
+    _values: Floats
+
+    def predict(self) -> Floats:
+        links, leaf_of = self._grown.links, np.empty(self.sample.table.n_rows, dtype=np.int64)
+        (leaves,) = (links[:, LEFT] == LEAF).nonzero()
+        leaves = leaves[links[leaves, START].argsort()]
+        leaf_of[self._grown.listed] = leaves.repeat(links[leaves, END] - links[leaves, START])
+        return self._values.take(leaf_of[self.sample.rows], axis=0)
 
 
 class Grower:
@@ -35,8 +53,8 @@ class Grower:
         self._ranks, self.vocabulary = whole.table.rank_codes, Vocabulary.learn(whole)
         self._binding = self.vocabulary.bind(whole.table.features)
 
-    def grow(self, sample: Sample, spec: Spec, n_tried: int | None = None, seed: int = 0) -> Nodes:
-        """Each split is the best among `n_tried` features drawn at random; by default, among all."""
+    def grow(self, sample: Sample, spec: Spec, n_tried: int | None = None, seed: int = 0) -> tuple[Nodes, OwnRows]:
+        """Unpruned. Each split is the best among `n_tried` features drawn at random; by default, among all."""
         grown = self._run_kernel(sample, spec, n_tried or len(self._ranks.sizes), seed)
         links, totals, binding = grown.links, grown.totals, self._binding
         split_feature = np.where(links[:, LEFT] == LEAF, LEAF, links[:, FEATURE])
@@ -63,7 +81,7 @@ class Grower:
             impurity=grown.impurities,
             value=totals[:, SUMS:] / (totals[:, WEIGHT, None] if sample.table.n_classes else 1),
         )
-        return nodes.level_by_level().cut(None, spec["ccp_alpha"])
+        return nodes.level_by_level(), OwnRows(sample, grown, nodes.value)
 
     def _run_kernel(self, sample: Sample, spec: Spec, n_tried: int, seed: int) -> _Grown:
         n_rows, table, ranks, target = len(sample), sample.table, self._ranks, sample.table.target
@@ -114,7 +132,8 @@ class Grower:
             totals,
             impurities,
         )
-        return _Grown(links[:n_nodes], totals[:n_nodes], impurities[:n_nodes], np.array(pool, dtype=np.int64))
+        pool_codes = np.array(pool, dtype=np.int64)
+        return _Grown(links[:n_nodes], totals[:n_nodes], impurities[:n_nodes], pool_codes, lists[0, :-1].copy())
 
 
 def _between(ranks: RankCodes, features: Ints, below: Ints, above: Ints) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.models.protocol import Explanation, Model, Shape, Size, Spec, State
 from foldwise.core.models.specs import ChoiceByTask
-from foldwise.core.models.tree.growth import Grower
+from foldwise.core.models.tree.growth import Grower, OwnRows
 from foldwise.core.models.tree.nodes import Nodes
 from foldwise.core.models.tree.vocabulary import Vocabulary
 from foldwise.core.predictions import Task
@@ -29,6 +29,8 @@ class Tree(Model):
     nodes: Nodes
     vocabulary: Vocabulary
     is_classifier: bool
+    # Of a fresh fit that nothing was cut from.
+    own_rows: OwnRows | None = None
 
     @classmethod
     def task_of(cls, spec: Spec) -> Task | None:
@@ -40,8 +42,7 @@ class Tree(Model):
 
     @classmethod
     def fit(cls, sample: Sample, spec: Spec) -> Self:
-        grower = Grower(sample)
-        return cls(grower.grow(sample, spec), grower.vocabulary, sample.table.n_classes > 0)
+        return next(cls.fit_many(sample, [spec]))
 
     @classmethod
     def fit_many(cls, sample: Sample, specs: Sequence[Spec]) -> Iterator[Self]:
@@ -56,12 +57,17 @@ class Tree(Model):
         for spec in specs:
             if (key := family(spec)) not in grown:
                 depth = max(other["max_depth"] or len(sample) for other in specs if family(other) == key)
-                grown[key] = grower.grow(sample, {**spec, "max_depth": depth, "ccp_alpha": 0})
-            nodes = grown[key].cut(spec["max_depth"], spec["ccp_alpha"])
-            yield cls(nodes, grower.vocabulary, sample.table.n_classes > 0)
+                grown[key] = grower.grow(sample, {**spec, "max_depth": depth})
+            whole, own_rows = grown[key]
+            nodes = whole.cut(spec["max_depth"], spec["ccp_alpha"])
+            is_whole = len(nodes) == len(whole)
+            yield cls(nodes, grower.vocabulary, sample.table.n_classes > 0, own_rows if is_whole else None)
 
     def predict(self, features: Features, rows: Ints) -> Floats:
-        values = self.nodes.predict(self.vocabulary.bind(features), rows)
+        if (own := self.own_rows) and rows is own.sample.rows and features is own.sample.table.features:
+            values = own.predict()
+        else:
+            values = self.nodes.predict(self.vocabulary.bind(features), rows)
         return values if self.is_classifier else values[:, 0]
 
     def warn_of_cells(self, features: Features, rows: Ints) -> list[Notice]:
