@@ -38,7 +38,10 @@ def least_squares(bench, engine):
     features, target = data.regression(bench.size(100_000, 500), 50)
     ours, folds = _validation(engine, data.as_table(features, target), {"kind": "linear"}, MSE)
     calls = {n: partial(peers.validate, m, features, target, folds(), MSE) for n, m in peers.LEAST_SQUARES.items()}
-    return ours, [Peer("scikit-learn", 6, peers.on_all_cores(calls), within(1e-9))]
+    return ours, [
+        Peer("scikit-learn", 6, peers.on_all_cores(calls), within(1e-9)),
+        Peer("its LinearRegression", None, peers.on_all_cores({"": calls["lstsq"]}), within(1e-9)),
+    ]
 
 
 def leave_one_out(bench, engine):

@@ -78,6 +78,8 @@ def _measure(prepare, n_rows, rounds):
 
 
 def _at_both_sizes(bench, prepare, n_rows):
+    if bench.is_tiny:
+        return [_measure(prepare, size, 0) for size in (n_rows, 10 * n_rows)]
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         return [pool.submit(_measure, prepare, size, bench.rounds).result() for size in (n_rows, 10 * n_rows)]
 

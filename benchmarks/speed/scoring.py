@@ -49,12 +49,12 @@ def rapid_report(actual, scores):
     }
 
 
-def intervals_agree(report, theirs):
-    """The same value, and ends that differ by no more than two sets of 1,000 replicates do."""
+def intervals_agree(replicates, report, theirs):
+    """The same value, and ends that differ by no more than two sets of so many replicates do."""
 
     def agrees(estimate, lower, value, upper):
         gaps = abs(estimate.interval.lower - lower), abs(estimate.interval.upper - upper)
-        return abs(estimate.value - value) < 1e-9 and max(gaps) < 0.15 * (upper - lower)
+        return abs(estimate.value - value) < 1e-9 and max(gaps) < 5 / np.sqrt(replicates) * (upper - lower)
 
     return all(agrees(report.metrics[name], *ends) for name, ends in theirs.items())
 
@@ -83,22 +83,24 @@ def _intervals(bench):
         intervals = bootstrap.confusion_matrix(flags, ranked > 0.5)
         return {name: getattr(intervals, theirs) for name, theirs in CONFUSION.items()}
 
-    def of_ranking(bootstrap):
-        return {name: getattr(bootstrap, name)(flags, ranked) for name in ("roc_auc", "average_precision")}
+    def of_ranking(*names):
+        ours = partial(class_report, actual, scores=scores, metrics=list(names))
+        return ours, lambda bootstrap: {name: getattr(bootstrap, name)(flags, ranked) for name in names}
 
     def of_errors(bootstrap):
         rmse, r2 = bootstrap.root_mean_squared_error(truths, guesses), bootstrap.r2(truths, guesses)
         return {"mae": bootstrap.mean(absolute_errors), "rmse": rmse, "r2": r2}
 
-    areas = ["roc_auc", "average_precision"]
+    replicates = bench.size(1000, 50)
     for name, floor, ours, theirs in [
         ("confusion metrics", 100, partial(class_report, actual, predicted=decided), of_confusion),
-        ("AUC and average precision", 50, partial(class_report, actual, scores=scores, metrics=areas), of_ranking),
+        ("AUC and average precision", 50, *of_ranking("roc_auc", "average_precision")),
+        ("AUC alone", None, *of_ranking("roc_auc")),
         ("MAE, RMSE, R²", 8, partial(number_report, truth, guess, metrics=["mae", "rmse", "r2"]), of_errors),
     ]:
         if bench.wants(workload := f"1,000-replicate intervals, 100k rows: {name}"):
             # Its Poisson sampling is about as fast for AUC, slower for the rest, and crashes at this size.
-            settings = {"": partial(theirs, rapidstats.Bootstrap(1000, seed=0))}
+            settings = {"": partial(theirs, rapidstats.Bootstrap(replicates, seed=0))}
             calls = bench.size(5, 1) if theirs is of_confusion else 1
-            peer = Peer("rapidstats", floor, settings, intervals_agree)
+            peer = Peer("rapidstats", floor, settings, partial(intervals_agree, replicates))
             yield from bench.race(workload, partial(ours, intervals=resampled), [peer], calls=calls)

@@ -118,4 +118,6 @@ def _read_only_package(bench):
         folder.chmod(0o555)
         bench.stack.callback(folder.chmod, 0o755)
     command = (sys.executable, "-B", "-m", "foldwise")
-    return {"command": command, "variables": {"PYTHONPATH": str(copy.parent), "PYTHONDONTWRITEBYTECODE": "1"}}
+    # A package in a new place compiles its kernels once, which a tiny run has no time for.
+    path = bench.size(copy, source).parent
+    return {"command": command, "variables": {"PYTHONPATH": str(path), "PYTHONDONTWRITEBYTECODE": "1"}}
