@@ -35,7 +35,7 @@ class Figure:
     def __str__(self):
         bounds = (("≥", self.at_least), ("≤", self.at_most))
         floor = "".join(f"{sign} {bound:g}{self.unit}" for sign, bound in bounds if bound)
-        result = f"{self.result:,.{0 if self.result >= 20 else 1 if self.result >= 2 else 2}f}{self.unit}"
+        result = f"{self.result:,.{0 if self.result >= 100 else 1 if self.result >= 2 else 2}f}{self.unit}"
         cells = (self.workload, self.against, self.ours, self.theirs, result, floor, "**missed**" * self.is_missed)
         return f"| {' | '.join(cells)} |"
 
