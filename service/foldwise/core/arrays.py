@@ -55,27 +55,8 @@ def weighted_mean(values: Floats, weights: Floats) -> float:
     return float(origin + ((values - origin) * weights).sum() / weights.sum())
 
 
-def weighted_median(values: Floats, weights: Floats) -> float:
-    """The median that repeating each value by its weight would give."""
-    return median_of_sorted(*sort_with_weights(values, weights))
-
-
-def sort_with_weights(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    if are_equal(weights):
-        return np.sort(values), weights
-    order = np.argsort(values)
-    return values[order], weights[order]
-
-
 def are_equal(values: Floats) -> bool:
     return not len(values) or bool((values == values[0]).all())
-
-
-def median_of_sorted(ascending: Floats, weights: Floats) -> float:
-    running = np.cumsum(weights)
-    lower = np.searchsorted(running, running[-1] / 2 * (1 - ROUNDING), side="left")
-    upper = np.searchsorted(running, running[-1] / 2 * (1 + ROUNDING), side="right")
-    return float(ascending[lower] / 2 + ascending[upper] / 2)
 
 
 def finite_or_none(value: ArrayLike) -> float | None:

@@ -5,11 +5,12 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, Ints, are_equal, as_ints, bin_sums, sort_with_weights
+from foldwise.core.arrays import Floats, Ints, are_equal, as_ints, bin_sums
 from foldwise.core.classes import ClassSet
 from foldwise.core.decisions import Costs
 from foldwise.core.lazy import cached_property
 from foldwise.core.order_kernels import merge_sides, part_sides
+from foldwise.core.sorting import rank, sort_in_place, sort_with_weights
 
 Task = Literal["classification", "regression"]
 
@@ -125,8 +126,8 @@ class ClassPredictions(_Rows):
         return self.ranks(self.classes.positive)
 
     def ranks(self, label: int) -> Ranks:
-        distinct, places = np.unique(-self.scores_for(label), return_inverse=True)
-        return Ranks(-distinct, places.astype(np.int32))
+        distinct, places = rank(-self.scores_for(label))
+        return Ranks(-distinct, places)
 
     def scores_for(self, label: int) -> Floats:
         if self.scores is not None:
@@ -148,8 +149,8 @@ class ClassPredictions(_Rows):
         n_positives = part_sides(
             np.ascontiguousarray(self.scores_for(positive)), as_ints(self.actual), positive, parted
         )
-        parted[:n_positives].sort()
-        parted[n_positives:].sort()
+        sort_in_place(parted[:n_positives])
+        sort_in_place(parted[n_positives:])
         return Steps(*lines[:, : merge_sides(parted, n_positives, self.mass[0], *lines)])
 
     @cached_property

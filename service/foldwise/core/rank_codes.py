@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from foldwise.core.arrays import Flags, Floats, Ints
 from foldwise.core.labels import MISSING, Categories
 from foldwise.core.lazy import cached_property
-from foldwise.core.order_kernels import list_by_code, rank_in_order
+from foldwise.core.order_kernels import list_by_code
+from foldwise.core.sorting import rank
 
 # A feature with fewer values than this is searched through a histogram.
 FEW_CODES = 256
@@ -78,7 +79,5 @@ def _encode(column: Floats | Categories, codes: Ints) -> Floats:
             is_present = np.bincount(whole) > 0
             codes[:] = (is_present.cumsum() - 1)[whole]
             return np.asarray(np.flatnonzero(is_present) + lowest)
-    # numpy's quick sort gives way to a slow one at the first NaN.
-    order = np.argsort(np.where(np.isnan(column), np.inf, column) if np.isnan(lowest) else column)
-    values = np.empty(len(column))
-    return values[: rank_in_order(column, order, codes, values)]
+    values, codes[:] = rank(column)
+    return values

@@ -7,6 +7,7 @@ from foldwise.core.metrics.curves import Sweep
 from foldwise.core.metrics.probability import summarise_calibration
 from foldwise.core.metrics.scorer import Scorer
 from foldwise.core.predictions import ClassPredictions, NumberPredictions
+from foldwise.core.sorting import order_of
 from foldwise.schemas.reports import (
     BestThresholds,
     CalibrationCurve,
@@ -37,12 +38,12 @@ def draw_residuals(p: NumberPredictions, most: int) -> Curves:
 
 def _rows_at(places: Ints, predicted: Floats, residuals: Floats) -> Ints:
     """The rows with these places by prediction, and then by residual. Only the ties that hold a place are sorted."""
-    order = np.argsort(predicted)
+    order = order_of(predicted)
     ascending = predicted[order]
     starts, ends = (np.searchsorted(ascending, ascending[places], side) for side in ("left", "right"))
     for start, end in {*zip(starts.tolist(), ends.tolist(), strict=True)}:
         if end - start > 1:
-            order[start:end] = order[start:end][np.argsort(residuals[order[start:end]])]
+            order[start:end] = order[start:end][order_of(residuals[order[start:end]])]
     return order[places]
 
 

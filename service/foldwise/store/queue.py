@@ -83,7 +83,7 @@ def claim(connection: Connection, wanted: Wanted, lease_seconds: float) -> Claim
 
 
 def still_held(connection: Connection, claims: Collection[Claim]) -> set[str]:
-    fences = dict(connection.execute(_FENCES, {"ids": [claim.run_id for claim in claims]}).tuples().all())
+    fences = dict(connection.execute(_FENCES, {"ids": [claim.run_id for claim in claims]}).all())
     return {claim.run_id for claim in claims if fences.get(claim.run_id) == claim.fence}
 
 

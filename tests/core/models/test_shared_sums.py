@@ -107,3 +107,14 @@ def test_leaving_one_out_equals_refits(case, n_rows):
         others = np.arange(n_rows) != row
         oracle = LinearRegression(tol=1e-14).fit(x[others], y[others], weights[others])
         assert predicted == pytest.approx(oracle.predict(x[[row]])[0], rel=1e-9, abs=1e-7)
+
+
+@pytest.mark.parametrize("n_features", [1, 2, 7, 77, 78])
+def test_every_width_of_table_is_summed_alike(n_features):
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=(N_ROWS, n_features)), random.normal(size=N_ROWS)
+    related = related_by("folds", sample_of(x, y))
+    for sample, model in zip(related.samples, fit_together(related), strict=True):
+        expected = LinearRegression().fit(x[sample.rows], y[sample.rows]).predict(x)
+        assert model.shared
+        assert_allclose(model.predict(sample.table.features, related.whole.rows), expected, atol=1e-10)

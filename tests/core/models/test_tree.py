@@ -179,7 +179,7 @@ def test_the_training_rows_go_down_to_where_growing_left_them(criterion):
     x, y, weights = problem(criterion)
     columns = {"x": np.where(x[:, 2] > 1, np.nan, x[:, 1]), "shop": [None if c > 4 else str(c) for c in x[:, 0]]}
     fit = Fit("tree", columns, y, weights * (x[:, 1] < 1), criterion=criterion, max_depth=7)
-    assert fit.model.own_rows is not None
+    assert fit.model.deepest is not None
     assert_array_equal(fit.predict(), fit.predict(columns)[fit.sample.rows])
 
 
@@ -192,10 +192,13 @@ def test_trees_read_off_one_deep_tree_equal_their_own_fits(max_leaf_nodes):
         settled("tree", sample, max_depth=depth, ccp_alpha=alpha, min_samples_leaf=leaf, max_leaf_nodes=max_leaf_nodes)
         for depth, alpha, leaf in itertools.product([1, 3, 6, None], [0, 0.004], [1, 5])
     ]
+    halves = sample.rows[::2], sample.rows[1::2]
     for spec, shared in zip(specs, Tree.fit_many(sample, specs), strict=True):
         own = Tree.fit(sample, spec)
         assert (shared.nodes.n_leaves, shared.size(sample, spec)) == (own.nodes.n_leaves, own.size(sample, spec))
-        np.testing.assert_array_equal(*(tree.predict(sample.table.features, sample.rows) for tree in (shared, own)))
+        stored = Tree.from_state(own.to_state())
+        for rows in (sample.rows, *halves):
+            assert_array_equal(*(tree.predict(sample.table.features, rows) for tree in (shared, stored)))
 
 
 def test_nearly_weightless_missing_cells_can_be_split_off():

@@ -9,6 +9,7 @@ from foldwise.core.arrays import Floats, Ints
 from foldwise.core.labels import MISSING, Categories
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.seeds import random_stream
+from foldwise.core.sorting import order_of, rank
 from foldwise.core.table import Column
 from foldwise.errors import Notice
 from foldwise.wording import quote_all
@@ -89,7 +90,7 @@ class _Target:
         return cls(
             None,
             _standardised(column[rows]),
-            _standardised(np.unique(column[rows], return_inverse=True)[1].astype(np.float64)),
+            _standardised(rank(column[rows])[1].astype(np.float64)),
         )
 
 
@@ -101,8 +102,8 @@ def _standardised(values: Floats) -> Floats:
 def _gives_away(column: Column, target: _Target, rows: Ints) -> bool:
     """Whether rows that are neighbours in this column nearly always have the same target."""
     values = column.codes[rows] if isinstance(column, Categories) else column[rows]
-    # The rows are in random order, and so are ties under any sort.
-    order = np.argsort(values)
+    # The rows are in random order, and so are ties.
+    order = order_of(values)
     are_close = np.diff(values[order]) == 0 if isinstance(column, Categories) else np.ones(len(rows) - 1, dtype=bool)
     if (n_close := np.count_nonzero(are_close)) < len(are_close) / 2:
         return False

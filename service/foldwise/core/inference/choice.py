@@ -38,9 +38,8 @@ class Draws:
         n_units = min(int(places[-1]) + 1, MOST_UNITS)
         lanes = []
         for start in range(0, resamples, BATCH):
-            times = np.zeros((min(BATCH, resamples - start), n_units), dtype=np.uint8)
-            count_draws(random.integers(n_units, size=times.shape), times)
-            lanes.append(np.ascontiguousarray(times.T))
+            lanes.append(np.zeros((n_units, min(BATCH, resamples - start)), dtype=np.uint8))
+            count_draws(random.integers(n_units, size=lanes[-1].T.shape), lanes[-1])
         lanes += [(drawn == 0).view(np.uint8) for drawn in lanes]
         return cls((random.permutation(places[-1] + 1) % n_units)[places[identities]], lanes)
 

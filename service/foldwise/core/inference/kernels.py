@@ -11,10 +11,10 @@ _INTS = read_only("int64")
 
 @kernel(f"void({read_only('int64', 2)}, uint8[:, ::1])")
 def count_draws(draws: Ints, times: NDArray[np.uint8]) -> None:
-    """Both are replicates × units, and `times` is zeros."""
+    """`draws` are replicates × units, and `times` is zeros, as units × replicates."""
     for replicate in range(len(draws)):
         for place in range(draws.shape[1]):
-            times[replicate, unsigned(draws[replicate, place])] += 1
+            times[unsigned(draws[replicate, place]), replicate] += 1
 
 
 @kernel(f"void({_INTS}, {_INTS}, {read_only('float64')}, {read_only('uint8', 2)}, float64[:, ::1])")

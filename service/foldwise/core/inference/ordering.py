@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.labels import sort_labels
 from foldwise.core.predictions import ClassPredictions, Predictions
+from foldwise.core.sorting import order_of_keys, rank
 
 Hashes = NDArray[np.uint64]
 
@@ -29,7 +30,7 @@ def _mix(hashes: Hashes, values: NDArray[Any]) -> Hashes:
 def _hash_of_weights(p: Predictions) -> Hashes:
     hashes = np.zeros(len(p), dtype=np.uint64)
     if np.ptp(p.weights):
-        hashes = _mix(hashes, np.unique(p.weights, return_inverse=True)[1])
+        hashes = _mix(hashes, rank(p.weights)[1])
     return hashes if p.copies is None else _mix(hashes, p.copies)
 
 
@@ -59,7 +60,7 @@ def order_rows(candidates: Sequence[Predictions]) -> Ints:
     for candidate in candidates:
         for column in _columns(candidate):
             hashes = _mix(hashes, column)
-    return np.argsort(hashes)
+    return order_of_keys(hashes)
 
 
 def _columns(p: Predictions) -> Iterator[Floats | Ints]:

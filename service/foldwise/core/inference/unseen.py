@@ -13,6 +13,7 @@ import numpy as np
 from foldwise.core.arrays import Floats, Ints, weighted_mean
 from foldwise.core.inference.ordering import order_classes
 from foldwise.core.predictions import ClassPredictions, NumberPredictions, Predictions
+from foldwise.core.sorting import sort_in_place
 
 # Each class's made-up rows borrow their scores from this many places in another's range.
 DONORS = 4
@@ -72,7 +73,7 @@ def _spread_over(p: ClassPredictions, label: int, rows: Ints) -> Ints:
         return rows[places]
     # As a stable sort would place them, without its cost.
     scores = p.scores_for(label)[rows]
-    ascending = np.sort(scores)
+    ascending = sort_in_place(scores.astype(np.float64))
     ties_before = places - np.searchsorted(ascending, ascending[places])
     return rows[[np.flatnonzero(scores == s)[before] for s, before in zip(ascending[places], ties_before, strict=True)]]
 

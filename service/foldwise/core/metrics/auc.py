@@ -12,6 +12,7 @@ from foldwise.core.metrics import ranking_kernels as kernels
 from foldwise.core.metrics.metric import UNIT, Metric, Recipe, Summariser, Tally, UndefinedError
 from foldwise.core.metrics.ranking import NO_SCORES, Ranking, summarise_ranking
 from foldwise.core.predictions import ClassPredictions
+from foldwise.core.sorting import order_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,7 @@ def _recipe(predictions: ClassPredictions) -> Recipe[Duels]:
     if predictions.probabilities is None or predictions.no_ranking:
         raise UndefinedError(predictions.no_ranking or NO_SCORES)
     probabilities, actual = np.ascontiguousarray(predictions.probabilities), as_ints(predictions.actual)
-    orders, k = as_ints((-probabilities.T).argsort(axis=1)), predictions.n_classes
+    orders, k = np.array([order_of(-own) for own in probabilities.T]), predictions.n_classes
 
     def build(mass: Floats) -> Duels:
         lanes = by_lane(mass)

@@ -12,6 +12,7 @@ from foldwise.core.metrics.losses import summarise_loss
 from foldwise.core.metrics.metric import NON_NEGATIVE, UNIT, Metric, Recipe, Summariser, Tally, UndefinedError
 from foldwise.core.metrics.row_kernels import deal_into_bins, find_forecasts, square_errors
 from foldwise.core.predictions import ClassPredictions
+from foldwise.core.sorting import order_of
 
 SMALLEST_PROBABILITY = 2.0**-52
 CALIBRATION_BINS = 10
@@ -85,7 +86,7 @@ def calibration_bins(predictions: ClassPredictions) -> tuple[Ints, Floats, Float
         forecasts, hits = np.empty(len(predictions)), np.empty(len(predictions))
         find_forecasts(np.ascontiguousarray(probabilities), as_ints(predictions.actual), forecasts, hits)
     bins = np.empty(len(predictions), dtype=np.int64)
-    deal_into_bins(forecasts, forecasts.argsort(), predictions.mass, CALIBRATION_BINS, bins)
+    deal_into_bins(forecasts, order_of(forecasts), predictions.mass, CALIBRATION_BINS, bins)
     return bins, forecasts, hits
 
 

@@ -4,11 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from foldwise.core.arrays import ROUNDING, Floats, by_lane, median_of_sorted, ratio, weighted_mean
+from foldwise.core.arrays import ROUNDING, Floats, by_lane, ratio, weighted_mean
 from foldwise.core.metrics.losses import Loss, sum_ratio, summarise_loss
 from foldwise.core.metrics.metric import NON_NEGATIVE, UNBOUNDED, Metric, Recipe, Summariser, Tally, UndefinedError
 from foldwise.core.metrics.row_kernels import find_middles
 from foldwise.core.predictions import NumberPredictions
+from foldwise.core.sorting import median_of_sorted, rank
 from foldwise.wording import count
 
 
@@ -54,7 +55,7 @@ def _wape(p: NumberPredictions) -> Recipe[Loss]:
 
 
 def _median_error(p: NumberPredictions) -> Recipe[Floats]:
-    ascending, places = np.unique(_absolute_errors(p), return_inverse=True)
+    ascending, places = rank(_absolute_errors(p))
 
     def build(weights: Floats) -> Floats:
         lanes = by_lane(weights)

@@ -5,11 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, Ints, weighted_mean, weighted_median
+from foldwise.core.arrays import Floats, Ints, weighted_mean
 from foldwise.core.models.protocol import Coefficient, Model, Shape, Size, Spec, State
 from foldwise.core.models.specs import ChoiceByTask
 from foldwise.core.predictions import Task
 from foldwise.core.resampling.sample import Sample
+from foldwise.core.sorting import weighted_median
 from foldwise.core.table import Features
 
 STRATEGY = ChoiceByTask("strategy", {"classification": ("majority",), "regression": ("mean", "median")})

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from foldwise.core.arrays import Flags, Floats, weighted_mean, weighted_median
+from foldwise.core.arrays import Flags, Floats, weighted_mean
 from foldwise.core.features.design import Design
 from foldwise.core.features.encoding import Encoding
 from foldwise.core.lazy import cached_property
@@ -19,6 +19,7 @@ from foldwise.core.models.glm.solution import Solution, warn_of_stopping
 from foldwise.core.models.glm.triangles import BLOCK_ROWS, square_r, substitute, triangulate
 from foldwise.core.models.protocol import Spec
 from foldwise.core.resampling.sample import Sample
+from foldwise.core.sorting import weighted_median
 
 QR_ROUNDING = 1e-13
 NO_RESIDUALS = "There are as many coefficients as rows, so nothing is left to estimate the error from."

@@ -5,17 +5,20 @@ They are of the features and then the target, which are all numbers without a mi
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.models.glm.kernels import gather_shifted, multiply_pairs
+from foldwise.core.models.glm.product_kernels import add_lower_products
 from foldwise.core.resampling.sample import Sample
 
 # Rows are taken in blocks of about this many cells, which stay in the cache.
 BLOCK_CELLS = 400_000
 # Sums about a point this many deviations from the mean have lost two digits.
 FARTHEST_SHIFT = 10
+FEWEST_LINES_FOR_BLAS = 80
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +50,20 @@ def moments_without_parts(whole: Sample, part_of: Ints, n_samples: int) -> Momen
     firsts = np.full(n_parts, len(whole) - 1)
     np.minimum.at(firsts, part_of, np.arange(len(whole)))
     shifts = np.column_stack([cells[:, whole.rows[firsts]].T, target[whole.rows[firsts]]])
-    sums, roots = np.zeros((n_parts, width, width)), np.sqrt(whole.mass)
-    block = np.empty((width, min(max(BLOCK_CELLS // width, 256 * n_parts), len(whole))))
+    padded, roots = width + -width % 4, np.sqrt(whole.mass)
+    sums = np.zeros((n_parts, padded, padded))
+    block = np.zeros((padded, min(max(BLOCK_CELLS // width, 256 * n_parts), len(whole))))
     for start in range(0, len(whole), block.shape[1]):
         own_parts = part_of[start : start + block.shape[1]]
         order, ends = start + own_parts.argsort(kind="stable"), np.bincount(own_parts, minlength=n_parts).cumsum()
         gather_shifted(cells, target, whole.rows[order], ends, shifts, roots[order], block)
-        for total, lines in zip(sums, np.split(block[:, : len(order)], ends[:-1], axis=1), strict=True):
-            total += lines @ lines.T
-    return _join_parts(sums, shifts, n_samples)
+        for total, (first, end) in zip(sums, pairwise([0, *ends]), strict=True):
+            if width < FEWEST_LINES_FOR_BLAS:
+                add_lower_products(block, first, end, total)
+            else:
+                total += block[:, first:end] @ block[:, first:end].T
+    lower = np.tril(sums[:, :width, :width])
+    return _join_parts(lower + np.tril(lower, -1).transpose(0, 2, 1), shifts, n_samples)
 
 
 def _join_parts(sums: Floats, shifts: Floats, n_samples: int) -> Moments:

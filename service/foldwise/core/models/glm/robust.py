@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, weighted_median
+from foldwise.core.arrays import Floats
 from foldwise.core.models.glm.coefficients import UNFINISHED
 from foldwise.core.models.glm.least_squares import LeastSquares
 from foldwise.core.models.glm.objective import Objective
 from foldwise.core.models.glm.solution import Solution, warn_of_stopping
 from foldwise.core.models.protocol import Convergence
+from foldwise.core.sorting import weighted_median
 from foldwise.errors import Notice
 
 # The median absolute value of a standard normal.

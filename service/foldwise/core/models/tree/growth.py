@@ -36,14 +36,15 @@ class OwnRows:
 
     sample: Sample
     _grown: _Grown
-    _values: Floats
+    # The grown nodes, level by level.
+    _by_level: Ints
 
-    def predict(self) -> Floats:
-        links, leaf_of = self._grown.links, np.empty(self.sample.table.n_rows, dtype=np.int64)
+    def leaves(self) -> Ints:
+        links, leaf_of = self._grown.links[self._by_level], np.empty(self.sample.table.n_rows, dtype=np.int64)
         (leaves,) = (links[:, LEFT] == LEAF).nonzero()
         leaves = leaves[links[leaves, START].argsort()]
         leaf_of[self._grown.listed] = leaves.repeat(links[leaves, END] - links[leaves, START])
-        return self._values.take(leaf_of[self.sample.rows], axis=0)
+        return leaf_of[self.sample.rows]
 
 
 class Grower:
@@ -81,7 +82,8 @@ class Grower:
             impurity=grown.impurities,
             value=totals[:, SUMS:] / (totals[:, WEIGHT, None] if sample.table.n_classes else 1),
         )
-        return nodes.level_by_level(), OwnRows(sample, grown, nodes.value)
+        by_level = nodes.by_level()
+        return nodes.take(by_level), OwnRows(sample, grown, by_level)
 
     def _run_kernel(self, sample: Sample, spec: Spec, n_tried: int, seed: int) -> _Grown:
         n_rows, table, ranks, target = len(sample), sample.table, self._ranks, sample.table.target

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
+from foldwise.core.lazy import cached_property
 from foldwise.core.models.protocol import Explanation, Model, Shape, Size, Spec, State
 from foldwise.core.models.specs import ChoiceByTask
 from foldwise.core.models.tree.growth import Grower, OwnRows
@@ -23,14 +24,34 @@ READABLE_LEAVES = 32
 
 
 @dataclass(eq=False)
+class _Deepest:
+    """A fresh tree that others are cut from. Rows go down it once for them all."""
+
+    nodes: Nodes
+    own_rows: OwnRows
+    _last_walk: tuple[Features, Ints, Ints] | None = None
+
+    @cached_property
+    def _own_leaves(self) -> Ints:
+        return self.own_rows.leaves()
+
+    def leaves_of(self, vocabulary: Vocabulary, features: Features, rows: Ints) -> Ints:
+        if rows is self.own_rows.sample.rows and features is self.own_rows.sample.table.features:
+            return self._own_leaves
+        if not self._last_walk or self._last_walk[0] is not features or self._last_walk[1] is not rows:
+            self._last_walk = features, rows, self.nodes.leaves_of(vocabulary.bind(features), rows)
+        return self._last_walk[2]
+
+
+@dataclass(eq=False)
 class Tree(Model):
     kind = "tree"
 
     nodes: Nodes
     vocabulary: Vocabulary
     is_classifier: bool
-    # Of a fresh fit that nothing was cut from.
-    own_rows: OwnRows | None = None
+    # Of a fresh fit that is not pruned: the tree whose top levels it is.
+    deepest: _Deepest | None = None
 
     @classmethod
     def task_of(cls, spec: Spec) -> Task | None:
@@ -57,15 +78,14 @@ class Tree(Model):
         for spec in specs:
             if (key := family(spec)) not in grown:
                 depth = max(other["max_depth"] or len(sample) for other in specs if family(other) == key)
-                grown[key] = grower.grow(sample, {**spec, "max_depth": depth})
-            whole, own_rows = grown[key]
-            nodes = whole.cut(spec["max_depth"], spec["ccp_alpha"])
-            is_whole = len(nodes) == len(whole)
-            yield cls(nodes, grower.vocabulary, sample.table.n_classes > 0, own_rows if is_whole else None)
+                grown[key] = _Deepest(*grower.grow(sample, {**spec, "max_depth": depth}))
+            nodes = grown[key].nodes.cut(spec["max_depth"], spec["ccp_alpha"])
+            yield cls(nodes, grower.vocabulary, sample.table.n_classes > 0, None if spec["ccp_alpha"] else grown[key])
 
     def predict(self, features: Features, rows: Ints) -> Floats:
-        if (own := self.own_rows) and rows is own.sample.rows and features is own.sample.table.features:
-            values = own.predict()
+        if self.deepest:
+            by_node = self.nodes.value.take(self.deepest.nodes.ends_in(self.nodes), axis=0)
+            values = by_node.take(self.deepest.leaves_of(self.vocabulary, features, rows), axis=0)
         else:
             values = self.nodes.predict(self.vocabulary.bind(features), rows)
         return values if self.is_classifier else values[:, 0]

@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.core.arrays import ROUNDING, Flags, Floats, Ints, as_ints
 from foldwise.core.models.tree.layout_kernels import LEAF
 from foldwise.core.models.tree.vocabulary import Binding
-from foldwise.core.models.tree.walk_kernels import find_leaves, list_by_level
+from foldwise.core.models.tree.walk_kernels import find_ends, find_leaves, list_by_level
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +48,9 @@ class Nodes:
 
     def predict(self, binding: Binding, rows: Ints) -> Floats:
         """Each row's leaf's value."""
+        return self.value.take(self.leaves_of(binding, rows), axis=0)
+
+    def leaves_of(self, binding: Binding, rows: Ints) -> Ints:
         leaves, by_code = np.empty(len(rows), dtype=np.int64), np.zeros(binding.most_codes + 2, dtype=bool)
         find_leaves(
             binding.features.cells,
@@ -64,7 +67,13 @@ class Nodes:
             self.categories,
             leaves,
         )
-        return self.value.take(leaves, axis=0)
+        return leaves
+
+    def ends_in(self, top: "Nodes") -> Ints:
+        """For each node, the last on the way to it that this tree's top levels have."""
+        ends = np.arange(len(self))
+        find_ends(self.left, len(top), ends)
+        return ends
 
     def categories_of(self, node: int) -> Ints:
         return self.categories[self.category_starts[node] : self.category_starts[node + 1]]
@@ -72,7 +81,10 @@ class Nodes:
     def cut(self, max_depth: int | None, alpha: float) -> "Nodes":
         """Of nodes that are numbered level by level."""
         nodes = self._top(max_depth) if max_depth else self
-        return nodes._pruned(alpha).level_by_level() if alpha else nodes
+        if not alpha:
+            return nodes
+        pruned = nodes._pruned(alpha)
+        return pruned.take(pruned.by_level())
 
     def _top(self, max_depth: int) -> "Nodes":
         splits_up_to, n_inner, n_kept = (self.left != LEAF).cumsum(), 0, 1
@@ -100,10 +112,13 @@ class Nodes:
                     cost[node] = below
         return replace(self, left=np.array(left, dtype=np.int64))
 
-    def level_by_level(self) -> "Nodes":
-        """Only the nodes that the root reaches, numbered from the top down."""
+    def by_level(self) -> Ints:
+        """The nodes that the root reaches, from the top down."""
         kept = np.empty(len(self), dtype=np.int64)
-        kept = kept[: list_by_level(as_ints(self.left), kept)]
+        return kept[: list_by_level(as_ints(self.left), kept)]
+
+    def take(self, kept: Ints) -> "Nodes":
+        """Of what `by_level` gives."""
         splits = self.left[kept] != LEAF
         starts, positions = gather_ranges(self.category_starts[kept], np.diff(self.category_starts)[kept] * splits)
         return Nodes(

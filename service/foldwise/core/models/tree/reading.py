@@ -85,19 +85,15 @@ def _spell_time(seconds: float) -> str:
 
 def read_rules(tree: Tree, dates: Container[str] = ()) -> Iterator[tuple[int, list[str]]]:
     """Each leaf, from the top down, with one condition for each feature on its path."""
-    paths: dict[int, dict[str, _Allowed]] = {0: {}}
+    paths: dict[int, dict[str, tuple[_Allowed, str]]] = {0: {}}
     for node, split in enumerate(read_splits(tree)):
         path = paths.pop(node)
         if split is None:
-            yield (
-                node,
-                [
-                    allowed.phrase(name, _spell_time if name in dates else labels.spell)
-                    for name, allowed in path.items()
-                ],
-            )
+            yield node, [phrase for _, phrase in path.values()]
             continue
+        name = split.feature
+        before = path[name][0] if name in path else _Allowed(missing=name in tree.vocabulary.incomplete)
         for side, left in enumerate((True, False)):
-            anything = _Allowed(missing=split.feature in tree.vocabulary.incomplete)
-            allowed = path.get(split.feature, anything).narrowed(split, left)
-            paths[int(tree.nodes.left[node]) + side] = {**path, split.feature: allowed}
+            allowed = before.narrowed(split, left)
+            phrase = allowed.phrase(name, _spell_time if name in dates else labels.spell)
+            paths[int(tree.nodes.left[node]) + side] = {**path, name: (allowed, phrase)}

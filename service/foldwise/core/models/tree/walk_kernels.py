@@ -120,6 +120,14 @@ def find_leaves(
         )
 
 
+@kernel(f"void({_INTS}, int64, int64[::1])")
+def find_ends(left: Ints, n_kept: int, ends: Ints) -> None:
+    """`ends` starts as each node itself. One that is not among the first so many gets its parent's."""
+    for node in range(len(left)):
+        if left[node] >= n_kept:
+            ends[left[node]] = ends[left[node] + 1] = ends[node]
+
+
 @kernel(f"void({_INTS}, {_INTS}, boolean[::1])")
 def flag_codes(codes: Ints, rows: Ints, is_present: Flags) -> None:
     """The last flag is for a missing cell."""

@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from foldwise.core import sorting
+
+KINDS = {
+    "both signs": lambda random, n: random.normal(size=n),
+    "every magnitude": lambda random, n: random.normal(size=n) * 10.0 ** random.integers(-320, 300, n),
+    "few values": lambda random, n: random.integers(-3, 4, n).astype(float),
+    "one value": lambda _, n: np.full(n, 2.5),
+    "neighbours beside an outlier": lambda random, n: np.append(1 + random.integers(n, size=n - 1) * 2.0**-52, -1e300),
+    "clusters within clusters": lambda random, n: sum(random.integers(3, size=n) * 2.0**-k for k in (0, 17, 34, 50)),
+    "specials": lambda random, n: random.choice([np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0, 5e-324, -1.0], n),
+    "descending": lambda _, n: np.arange(n, 0, -1.0),
+}
+
+
+@pytest.mark.parametrize("n", [1, 24, 25, 700, 20_000])
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_radix_sort_agrees_with_numpy(kind, n, monkeypatch):
+    monkeypatch.setattr(sorting, "IS_NUMPY_SLOW", True)
+    monkeypatch.setattr(sorting, "FEW", 0)
+    values = KINDS[kind](np.random.default_rng(n), n)
+    assert_array_equal(sorting.sort_in_place(values.copy()), np.sort(values))
+    assert_array_equal(sorting.order_of(values), np.argsort(values, kind="stable"))
+    distinct, places = np.unique(values, return_inverse=True)
+    assert_array_equal(sorting.rank(values)[0], distinct[~np.isnan(distinct)])
+    assert_array_equal(sorting.rank(values)[1], places)
+
+
+@pytest.mark.parametrize("n", [0, 3, 5000])
+def test_keys_are_ordered_over_their_whole_range(n):
+    keys = np.random.default_rng(0).integers(2**64, size=n, dtype=np.uint64)
+    assert_array_equal(sorting.order_of_keys(keys.copy()), np.argsort(keys, kind="stable"))
