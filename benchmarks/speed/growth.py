@@ -3,6 +3,7 @@
 import multiprocessing
 import threading
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
@@ -10,7 +11,8 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from benchmarks.speed import data
-from benchmarks.speed.timing import Figure, duration, timed, within
+from benchmarks.speed.timing import SLOW_SECONDS, Figure, duration, timed, within
+from foldwise.worker.heap import Heap
 
 N_FEATURES, DEPTH, WARM_UP_ROWS = 10, 6, 2000
 
@@ -37,17 +39,18 @@ def _problem(n_rows, kind):
     return features, (target > 0).astype(np.int64) if kind == "logistic" else target
 
 
-def our_validation(n_rows, kind):
+def our_validation(n_rows, kind, n_folds):
     from benchmarks.speed.engine import run_in_this_process
 
     model = {"kind": kind} | ({"max_depth": DEPTH} if kind == "tree" else {})
     metric = "accuracy" if kind == "logistic" else "r2"
     body = {"target": "y", "model": model, "metrics": [metric], "intervals": {"method": "none"}}
+    body["split"] = {"kind": "kfold", "folds": n_folds}
     run = run_in_this_process("cross_validation", data.as_table(*_problem(n_rows, kind)), **body)
     return lambda: {metric: run().summary[metric].value}
 
 
-def their_validation(n_rows, kind):
+def their_validation(n_rows, kind, n_folds):
     from sklearn.linear_model import LogisticRegression
     from sklearn.tree import DecisionTreeRegressor
 
@@ -56,14 +59,18 @@ def their_validation(n_rows, kind):
     logistic = LogisticRegression(C=np.inf, solver="newton-cholesky")
     model = {"linear": LEAST_SQUARES["Cholesky"], "logistic": logistic, "tree": DecisionTreeRegressor(max_depth=DEPTH)}
     metric = "accuracy" if kind == "logistic" else "r2"
-    return partial(validate, model[kind], *_problem(n_rows, kind), 10, {metric: metric})
+    return partial(validate, model[kind], *_problem(n_rows, kind), n_folds, {metric: metric})
 
 
-def _measure(prepare, n_rows, rounds):
-    """The median time, the most memory that a first call took beyond its input, and the answer."""
+_prepared = {}
+
+
+def _call_first(prepare, n_rows, is_task):
+    """The time, the most memory that it took beyond its input, and the answer."""
     threadpool_limits(1)
     prepare(WARM_UP_ROWS)()
     call, process, ended = prepare(n_rows), psutil.Process(), threading.Event()
+    _prepared.update(call=call, heap=is_task and Heap())
     sizes = [process.memory_info().rss]
 
     def watch():
@@ -73,29 +80,45 @@ def _measure(prepare, n_rows, rounds):
     threading.Thread(target=watch, daemon=True).start()
     seconds, answer = timed(call)
     ended.set()
-    times = [timed(call)[0] for _ in range(rounds if seconds < 10 else 0)] or [seconds]
-    return float(np.median(times)), max(max(sizes) - sizes[0], 1), answer
+    return seconds, max(max(sizes) - sizes[0], 1), answer
 
 
-def _at_both_sizes(bench, prepare, n_rows):
+def _call_again():
+    if _prepared["heap"]:
+        _prepared["heap"].after_task()
+    return timed(_prepared["call"])[0]
+
+
+def _at_both_sizes(bench, prepare, n_rows, is_task):
+    """The sizes take turns, so that a slow moment of the machine falls on both. Times are medians."""
+    sizes = n_rows, 10 * n_rows
     if bench.is_tiny:
-        return [_measure(prepare, size, 0) for size in (n_rows, 10 * n_rows)]
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        return [pool.submit(_measure, prepare, size, bench.rounds).result() for size in (n_rows, 10 * n_rows)]
+        return [_call_first(prepare, size, is_task=False) for size in sizes]
+    with ExitStack() as stack:
+        pools = [stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))) for _ in sizes]
+        firsts = [p.submit(_call_first, prepare, size, is_task).result() for p, size in zip(pools, sizes, strict=True)]
+        if firsts[1][0] > SLOW_SECONDS:
+            return firsts
+        times = [[pool.submit(_call_again).result() for pool in pools] for _ in range(bench.rounds)]
+    return [(median, *first[1:]) for median, first in zip(np.median(times, axis=0), firsts, strict=True)]
 
 
-SCORED, VALIDATED = "1M to 10M rows scored", "0.5M to 5M rows × 10, 10-fold"
+SCORED, VALIDATED = "1M to 10M rows scored", "0.5M to 5M rows × 10"
 # Ours, the peer, and the most that our time may grow.
 WORKLOADS = {
     f"{SCORED}, no intervals": (our_report, their_report, 13),
     f"{SCORED}, weighted": (partial(our_report, is_weighted=True), partial(their_report, is_weighted=True), None),
     f"{SCORED}, default intervals": (partial(our_report, method="auto"), None, None),
     **{
-        f"{VALIDATED} {name}": (partial(our_validation, kind=kind), partial(their_validation, kind=kind), most)
-        for name, kind, most in [
-            ("least squares", "linear", 13),
-            ("logistic", "logistic", 13),
-            (f"tree of depth {DEPTH}", "tree", None),
+        f"{VALIDATED}, {n_folds}-fold {name}": (
+            *(partial(side, kind=kind, n_folds=n_folds) for side in (our_validation, their_validation)),
+            most,
+        )
+        for name, kind, n_folds, most in [
+            ("least squares", "linear", 10, 13),
+            ("logistic", "logistic", 10, 13),
+            # Ten folds would take the peer twelve minutes.
+            (f"tree of depth {DEPTH}", "tree", 2, None),
         ]
     },
 }
@@ -106,7 +129,9 @@ def figures(bench):
         if not bench.wants(workload):
             continue
         n_rows = bench.size(1_000_000 if workload.startswith(SCORED) else 500_000, 2000)
-        own, peer = (side and _at_both_sizes(bench, side, n_rows) for side in (ours, theirs))
+        # A fit runs in a task process, and the peer gets the same allocator.
+        is_task = workload.startswith(VALIDATED)
+        own, peer = (side and _at_both_sizes(bench, side, n_rows, is_task) for side in (ours, theirs))
         # Scores are of the same rows, but the folds differ.
         if peer and not within(1e-9 if workload.startswith(SCORED) else bench.size(2e-3, 0.05))(own[1][2], peer[1][2]):
             raise SystemExit(f"{workload}: scikit-learn disagrees.\nOurs: {own[1][2]}\nTheirs: {peer[1][2]}")

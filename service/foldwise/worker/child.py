@@ -18,6 +18,7 @@ import foldwise.services.inputs  # noqa: F401
 from foldwise.core.kernels import load_kernels
 from foldwise.logs import configure_logs
 from foldwise.worker.channel import Channel
+from foldwise.worker.heap import Heap
 from foldwise.worker.replies import reply_of
 
 # Tasks give way to the API, which keeps it quick while they use every core.
@@ -32,10 +33,11 @@ def serve_tasks(end: socket.socket) -> None:
     load_kernels()
     # Only now, since others may be waiting for the compiler's lock.
     os.nice(NICENESS)
-    channel = Channel(end)
+    channel, heap = Channel(end), Heap()
     try:
         while True:
             channel.send(*reply_of(partial(_run, channel.receive())))
+            heap.after_task()
     except (EOFError, OSError):
         return
 

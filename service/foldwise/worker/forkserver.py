@@ -22,9 +22,6 @@ def passing_on() -> Iterator[None]:
     """Sets what the forkserver, and so every task process, takes over from the calling thread."""
     # Or it would import from the working folder, where a user's `numpy.py` or `random.py` may lie.
     os.environ["PYTHONSAFEPATH"] = "1"
-    # Or glibc would give each freed array back to the system, and fault the next one's pages in again.
-    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(32 * 2**20))
-    os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(128 * 2**20))
     # First, since starting the tracker unblocks the signals.
     resource_tracker.ensure_running()
     # A signal to the whole group is the worker's to act on: it saves its progress, then kills its tasks.

@@ -65,9 +65,10 @@ def _is_whole_and_distinct(values: Floats) -> bool:
 
 def _some_rows(sample: Sample) -> Ints:
     """In random order, so that a sorted file suggests nothing. A rare class keeps all its rows."""
-    order = random_stream(0, "screening").permutation(len(sample))
+    random = random_stream(0, "screening")
     if not sample.table.n_classes:
-        return sample.rows[order[:MOST_ROWS]]
+        return sample.rows[random.choice(len(sample), min(len(sample), MOST_ROWS), replace=False)]
+    order = random.permutation(len(sample))
     codes = sample.class_codes[order]
     by_class = np.argsort(codes.astype(np.uint16), kind="stable")
     places = np.arange(len(codes)) - np.searchsorted(codes[by_class], codes[by_class])

@@ -15,15 +15,18 @@ def by_first_row(codes: Ints) -> Ints:
 
 
 def deal_rows(strata: Ints, n_folds: int, random: np.random.Generator | None) -> Ints:
-    order = random.permutation(len(strata)) if random else np.arange(len(strata))
+    # In the smallest types, of which more fit the cache.
+    order, numbers = (np.arange(n, dtype=np.min_scalar_type(-n - 1)) for n in (len(strata), n_folds))
+    if random:
+        random.shuffle(order)
     sizes = np.bincount(strata)
     # Dealing in turn evens out both the folds and each class. Sorting each class's share
     # then keeps neighbours together, which is the point of not shuffling.
-    assignment = np.empty(len(strata), dtype=np.intp)
+    assignment = np.empty(len(strata), dtype=numbers.dtype)
     dealt = (np.append(0, sizes.cumsum())[:, None] + np.arange(n_folds - 1, -1, -1)) // n_folds
-    folds = np.tile(np.arange(n_folds), len(sizes)).repeat(np.diff(dealt, axis=0).ravel())
+    folds = np.tile(numbers, len(sizes)).repeat(np.diff(dealt, axis=0).ravel())
     assignment[_by_stratum(order, strata)] = folds
-    return assignment
+    return assignment.astype(np.intp)
 
 
 def _by_stratum(order: Ints, strata: Ints) -> Ints:
