@@ -55,7 +55,9 @@ def _wape(p: NumberPredictions) -> Recipe[Loss]:
 
 
 def _median_error(p: NumberPredictions) -> Recipe[Floats]:
-    ascending, places = rank(_absolute_errors(p))
+    distinct, places = rank(_absolute_errors(p))
+    # A made-up row's error may have overflowed to NaN, which ranks last.
+    ascending = np.append(distinct, np.nan)[: places.max() + 1]
 
     def build(weights: Floats) -> Floats:
         lanes = by_lane(weights)
