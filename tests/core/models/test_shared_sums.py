@@ -109,6 +109,19 @@ def test_leaving_one_out_equals_refits(case, n_rows):
         assert predicted == pytest.approx(oracle.predict(x[[row]])[0], rel=1e-9, abs=1e-7)
 
 
+@pytest.mark.parametrize("n_features", [1, 4, 7, 79, 80])
+def test_every_width_of_table_leaves_one_out_alike(n_features):
+    random = np.random.default_rng(0)
+    x, y = random.normal(5, size=(300, n_features)), random.normal(size=300)
+    whole = sample_of(x, y)
+    (model,) = fit_together(Related.alone(whole))
+    assert model.shared
+    predicted = model.leave_each_out(whole)
+    for row in (0, 127, 128, 299):
+        oracle = LinearRegression().fit(np.delete(x, row, axis=0), np.delete(y, row))
+        assert predicted[row] == pytest.approx(oracle.predict(x[[row]])[0], abs=1e-9)
+
+
 @pytest.mark.parametrize("n_features", [1, 2, 7, 77, 78])
 def test_every_width_of_table_is_summed_alike(n_features):
     random = np.random.default_rng(0)

@@ -11,14 +11,13 @@ import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.models.glm.kernels import gather_shifted, multiply_pairs
-from foldwise.core.models.glm.product_kernels import add_lower_products
+from foldwise.core.models.glm.product_kernels import FEWEST_LINES_FOR_BLAS, add_lower_products
 from foldwise.core.resampling.sample import Sample
 
 # Rows are taken in blocks of about this many cells, which stay in the cache.
 BLOCK_CELLS = 400_000
 # Sums about a point this many deviations from the mean have lost two digits.
 FARTHEST_SHIFT = 10
-FEWEST_LINES_FOR_BLAS = 80
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,8 +35,11 @@ class _Deepest:
     def _own_leaves(self) -> Ints:
         return self.own_rows.leaves()
 
+    def grew_on(self, features: Features, rows: Ints) -> bool:
+        return rows is self.own_rows.sample.rows and features is self.own_rows.sample.table.features
+
     def leaves_of(self, vocabulary: Vocabulary, features: Features, rows: Ints) -> Ints:
-        if rows is self.own_rows.sample.rows and features is self.own_rows.sample.table.features:
+        if self.grew_on(features, rows):
             return self._own_leaves
         if not self._last_walk or self._last_walk[0] is not features or self._last_walk[1] is not rows:
             self._last_walk = features, rows, self.nodes.leaves_of(vocabulary.bind(features), rows)
@@ -91,6 +94,8 @@ class Tree(Model):
         return values if self.is_classifier else values[:, 0]
 
     def warn_of_cells(self, features: Features, rows: Ints) -> list[Notice]:
+        if self.deepest and self.deepest.grew_on(features, rows):
+            return []
         return self.vocabulary.warn_of_cells(features, rows, self.nodes.used_features(), HEAVIER_SIDE)
 
     def explain(self, sample: Sample, spec: Spec, positive: int | None, confidence: float) -> Explanation:
