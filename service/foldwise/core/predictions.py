@@ -160,5 +160,10 @@ class ClassPredictions(_Rows):
         places += self.actual
         return self.probabilities.ravel().take(places)
 
+    def spare_memory(self) -> None:
+        """Lets go of the largest things that scoring has cached. They are worked out again if they are wanted."""
+        for name in ("steps", "probability_of_truth"):
+            vars(self).pop(name, None)
+
 
 Predictions = ClassPredictions | NumberPredictions
