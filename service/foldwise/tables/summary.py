@@ -36,9 +36,8 @@ def _profile(name: str, column: pl.Series) -> Column:
     profile = {"name": name, "type": type_of(column), "missing": column.null_count(), "min": None, "max": None}
     if not (column.dtype.is_numeric() and column.count()):
         return Column.model_validate(profile | {"distinct": column.n_unique() - column.has_nulls()})
-    # Sorting is quicker than hashing, and takes less memory.
-    ordered = column.drop_nulls().to_numpy(writable=True)
-    ordered.sort()
+    # Sorting takes less memory than hashing. numpy's own sort is several times slower on AMD's Zen 4.
+    ordered = column.drop_nulls().sort(multithreaded=False).to_numpy()
     distinct = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
     return Column.model_validate(profile | {"distinct": distinct, "min": ordered[0].item(), "max": ordered[-1].item()})
 
