@@ -1,9 +1,19 @@
 """For the forkserver to import. What it loads stays for good, so the collector need never walk it."""
 
 import gc
+import sys
 from importlib import import_module
+from types import TracebackType
+
+
+def _report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+    """A request for a process breaks off when its worker is killed, which is no fault of this one."""
+    if kind is not EOFError:
+        sys.__excepthook__(kind, error, trace)
+
 
 gc.disable()
 import_module(f"{__package__}.child")
 gc.freeze()
 gc.enable()
+sys.excepthook = _report
