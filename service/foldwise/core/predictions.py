@@ -55,6 +55,11 @@ class _Rows:
         """Without the rows of weight zero, which count as absent."""
         return self if (self.is_even and self.mass[0]) or self.mass.all() else self.take(np.flatnonzero(self.mass))
 
+    def spare_memory(self) -> None:
+        """Lets go of the largest things that scoring has cached. They are worked out again if they are wanted."""
+        for name in ("steps", "probability_of_truth"):
+            vars(self).pop(name, None)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class NumberPredictions(_Rows):
@@ -159,11 +164,6 @@ class ClassPredictions(_Rows):
         places = np.arange(0, self.probabilities.size, self.n_classes)
         places += self.actual
         return self.probabilities.ravel().take(places)
-
-    def spare_memory(self) -> None:
-        """Lets go of the largest things that scoring has cached. They are worked out again if they are wanted."""
-        for name in ("steps", "probability_of_truth"):
-            vars(self).pop(name, None)
 
 
 Predictions = ClassPredictions | NumberPredictions

@@ -118,6 +118,8 @@ def assess_candidate(
     predictions = panel.candidates[place]
     metrics = list(dict.fromkeys([*choose_metrics(names, predictions), *choose_metrics(judged, predictions)]))
     report = report_on(predictions, estimator, metrics, panel.request)
+    # Or its caches would stay through the next candidate's report.
+    estimator.scorer.predictions.spare_memory()
     report.warnings = as_warnings([*panel.own_notices[place], *report.warnings])
     if panel.folding is None:
         return Assessed(report, report.metrics, {})

@@ -46,6 +46,7 @@ def _observed_shares(curve: CalibrationCurve, estimator: Estimator) -> Statistic
 def _roc_band(curve: RocCurve, p: ClassPredictions, estimator: Estimator) -> Band:
     """A height is unsure for two reasons, which add in squares: the share of positives above a threshold,
     and which threshold gives this false positive rate."""
+    # Not through the scorer, which would keep two numbers for each row.
     fpr, height = np.array(curve.fpr), partial(tpr_at, sums=summarise_steps.as_weighted(p))
     sides = (p.actual == p.classes.positive).astype(np.intp)
     weight, squared = bin_sums(sides, p.mass, 2), bin_sums(sides, squared_mass(p), 2)

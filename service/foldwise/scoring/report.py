@@ -51,9 +51,6 @@ def report_on(
         if unsure:
             add_bands(report.curves, scored, unsure)
     report.warnings = as_warnings(warn_of_report(report, scores, scored, unsure))
-    if isinstance(scored, ClassPredictions):
-        # In a comparison they would stay through the next candidate's report.
-        scored.spare_memory()
     return report
 
 
@@ -61,10 +58,10 @@ def _resample(metrics: Sequence[Metric[Any]], curves: Curves, estimator: Estimat
     """All that the report will want, in one pass over the replicates."""
     wanted: list[Statistic[Any]] = [metric for metric in metrics if metric.has_interval]
     predictions = estimator.scorer.predictions
-    if isinstance(predictions, ClassPredictions):
-        # Resampling is where memory peaks.
-        predictions.spare_memory()
-        wanted += [rate.statistic for rate in CLASS_RATES if predictions.predicted is not None]
+    if isinstance(predictions, ClassPredictions) and predictions.predicted is not None:
+        wanted += [rate.statistic for rate in CLASS_RATES]
+    # Resampling is where memory peaks.
+    predictions.spare_memory()
     estimator.resample([*filter(estimator.needs_replicates, wanted), *band_statistics(curves, estimator)])
 
 

@@ -125,7 +125,7 @@ class Encoding:
 
     @cached_property
     def _categories(self) -> list[tuple[slice, CategoryEncoding]]:
-        return [(self._spans[at], f) for at, f in enumerate(self.features) if isinstance(f, CategoryEncoding)]
+        return [(at, f) for at, f in zip(self._spans, self.features, strict=True) if isinstance(f, CategoryEncoding)]
 
     def design(self, features: Features, rows: Ints) -> Design:
         n_terms = len(self.terms)
