@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from foldwise.schemas.base import Name, Reply, Request, problem
-from foldwise.schemas.evaluations import Scored, Slice, Source
+from foldwise.schemas.evaluations import Requirement, RequirementResult, SampleSize, Scored, Slice, Source
 from foldwise.schemas.pairs import MAX_CANDIDATES, Margin, Pair, Verdict
 from foldwise.schemas.reports import Estimate, Report
 from foldwise.schemas.runs import RunBase
@@ -25,6 +25,7 @@ class ComparisonRequest(Scored):
         min_length=2, max_length=MAX_CANDIDATES, description="The first is the one that the verdict is about."
     )
     criteria: list[Criterion] = Field(min_length=1, max_length=50)
+    requirements: list[Requirement] = Field(default=[], max_length=100, description="Of the first candidate.")
 
     @field_validator("candidates")
     @classmethod
@@ -51,13 +52,20 @@ class ComparedSlice(Slice):
     n_rows: int
     pairs: list[Pair]
     verdict: Verdict
+    metrics: dict[str, Estimate] = Field(default={}, description="The first candidate's, of what is judged.")
+    requirements: list[RequirementResult] = Field(default=[], description="Of the first candidate.")
+    size: SampleSize | None = Field(default=None, description="How much was scored.")
 
 
 class ComparisonResult(Reply):
     candidates: list[CandidateResult]
     pairs: list[Pair]
     slices: list[ComparedSlice]
-    verdict: Verdict = Field(description="Of the first candidate against all others, overall and in every slice.")
+    verdict: Verdict = Field(
+        description="Of the first candidate: its pairs and requirements, and the slices by their rule."
+    )
+    requirements: list[RequirementResult] = Field(default=[], description="Of the first candidate, on all rows.")
+    size: SampleSize | None = Field(default=None, description="How much was scored.")
 
 
 class ComparisonRun(RunBase):

@@ -39,6 +39,14 @@ class Scored(RunRequest):
     fold: str | None = Field(default=None, description="The column that names each out-of-fold prediction's fold.")
     repeat: str | None = None
     slice_by: list[str] = Field(default=[], max_length=20, description="Also scores each value of each column alone.")
+    slice_rule: Literal["all", "no_harm", "report"] = Field(
+        default="all",
+        description="To pass, every slice must pass (`all`), or none may fail (`no_harm`), or slices do not count.",
+    )
+    order_by: str | None = Field(
+        default=None, description="A column of times or numbers. Rows that are near in its order are not independent."
+    )
+    frequency: str | None = Field(default=None, description="A column of whole counts. A row stands for so many rows.")
     on_missing: Literal["refuse", "drop"] = Field(
         default="refuse", description="What to do with rows that lack a cell which scoring needs."
     )
@@ -69,11 +77,17 @@ class RequirementResult(Reply):
     verdict: Verdict
 
 
+class SampleSize(Reply):
+    n: int
+    unit: str = Field(description="`rows` or `groups`.")
+
+
 class Evaluated(Reply):
     report: Report = Field(description="Of all the rows together.")
     metrics: dict[str, Estimate] = Field(description="The report's or, with `fold`, the means over folds.")
     requirements: list[RequirementResult]
     verdict: Verdict | None = Field(description="Null without requirements.")
+    size: SampleSize | None = Field(default=None, description="How much was scored.")
 
 
 class Slice(Reply):
@@ -86,7 +100,7 @@ class EvaluatedSlice(Evaluated, Slice):
 
 
 class EvaluationResult(Evaluated):
-    """`requirements` are judged on all rows; `verdict` covers every slice too."""
+    """`requirements` are judged on all rows; `verdict` covers the slices too, as `slice_rule` says."""
 
     slices: list[EvaluatedSlice]
 

@@ -25,3 +25,8 @@ class Pair(Reply):
     verdict: Literal["better", "equivalent", "non_inferior", "worse", "inconclusive"] = Field(
         description="Of `a` against `b`, by the interval."
     )
+    gate: str | None = Field(
+        default=None,
+        description="What the pair counts as in a comparison's verdict: `pass`, `fail` or `inconclusive`. "
+        "Null unless `a` is the first candidate.",
+    )

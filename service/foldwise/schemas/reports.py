@@ -22,7 +22,9 @@ class ReportOptions(Seeded):
     metrics: Annotated[list[str], Field(min_length=1, max_length=200)] | None = Field(
         default=None, description="Names from `/v1/metrics`. By default, all that the input allows."
     )
-    curve_points: Annotated[int, Field(ge=2, le=10_000), WHOLE] = 200
+    curve_points: Annotated[int, Field(ge=0, le=10_000), WHOLE] = Field(
+        default=200, description="The most points of a curve. With 0 there are no curves."
+    )
 
 
 class Cost(Request):
@@ -47,6 +49,7 @@ class Interval(Reply):
     lower: float
     upper: float
     method: str
+    standard_error: float | None = Field(default=None, description="Of the value, where the method estimates one.")
 
 
 class Estimate(Reply):
