@@ -108,6 +108,17 @@ def test_a_form_that_is_cut_short_is_refused(api, boundary):
     problem_of(api.post("/v1/datasets", content=body, headers={"Content-Type": f"multipart/form-data{boundary}"}), 400)
 
 
+def test_the_parts_of_a_form_are_checked(api):
+    def send(*parts):
+        return api.post("/v1/datasets", files=[("file", ("data.csv", CSV)), *parts])
+
+    assert send(("name", ("name", b"sent as a file"))).json()["name"] == "sent as a file"
+    assert "twice" in problem_of(send(("file", ("more.csv", CSV))), 422)["detail"]
+    for file_name in (None, "name"):
+        assert problem_of(send(("name", (file_name, b"x" * (2**23 + 1)))), 413)["code"] == "body_too_large"
+    assert problem_of(send_form(api, b""), 422)["code"] == "empty_table"
+
+
 def test_the_hash_is_the_same_whichever_way_the_table_came(each_api):
     first = each_api.upload(CSV)
     files = [each_api.get(f"/v1/datasets/{first['id']}/file", params={"format": f}) for f in ("csv", "parquet")]

@@ -46,7 +46,7 @@ def test_labels_may_hold_an_equals_sign():
     [
         (lambda: shorthand.read_spec("tree:8", "--model"), "field=value"),
         (lambda: shorthand.read_spec("tree:l2=1,l2=2", "--model"), "twice"),
-        (lambda: shorthand.read_spec('{"l2": 1, "l2": 2}', "--model"), "repeated"),
+        (lambda: shorthand.read_spec('{"l2": 1, "l2": 2}', "--model"), 'duplicate key "l2"'),
         (lambda: shorthand.read_spec("{kind: tree}", "--model"), "not valid JSON"),
         (lambda: shorthand.read_space(["max_depth=1..4,trees=1..3"]), "repeat --space"),
         (lambda: shorthand.read_space(["l2=1,2", "l2=3"]), "twice"),

@@ -3,13 +3,16 @@
 FastAPI would hold the whole file in the system's temporary folder before any limit could be applied.
 """
 
+import os
+from contextlib import closing
+from pathlib import Path
 from typing import Any, get_origin
 
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from python_multipart.exceptions import FormParserError
-from python_multipart.multipart import MultipartParser, parse_options_header
+from python_multipart.multipart import Field, File, FormParser, parse_options_header
 
 from foldwise.api.errors import ProblemError
 from foldwise.api.uploads import Spool
@@ -47,7 +50,7 @@ async def receive_form(request: Request, spool: Spool) -> UploadOptions:
         raise ProblemError(415, "unsupported_media_type", detail)
     try:
         form = _Form(parameters.get(b"boundary", b""), spool)
-        await spool.drain(request, form.parser.write, _OPTIONS_BYTES)
+        await spool.drain(request, form.write, _OPTIONS_BYTES)
         return form.options()
     except (FormParserError, UnicodeDecodeError) as error:
         detail = f"The body is not a whole, valid form ({error}). Let your HTTP client write it, and its content type."
@@ -57,21 +60,16 @@ async def receive_form(request: Request, spool: Spool) -> UploadOptions:
 class _Form:
     def __init__(self, boundary: bytes, spool: Spool) -> None:
         self._spool = spool
-        self._values: dict[str, list[bytearray]] = {}
-        self._headers = bytearray()
-        self._name = self._file_name = ""
-        self._kept_bytes, self._has_ended = 0, False
-        self.parser = MultipartParser(
-            boundary,
-            {
-                "on_header_field": self._on_header,
-                "on_header_value": self._on_header,
-                "on_header_end": lambda: self._headers.extend(b"\n"),
-                "on_headers_finished": self._on_part,
-                "on_part_data": self._on_data,
-                "on_end": self._on_end,
-            },
-        )
+        self._values: dict[str, list[bytes]] = {}
+        self._has_ended = False
+        config = {"UPLOAD_DIR": str(spool.path.parent), "UPLOAD_DELETE_TMP": False, "MAX_MEMORY_FILE_SIZE": 0}
+        self._parser = FormParser(_MEDIA_TYPE, self._on_field, self._on_file, self._on_end, boundary, config=config)
+
+    def write(self, data: bytes) -> None:
+        self._parser.write(data)
+        if self._parser.bytes_received - self._spool.size > _OPTIONS_BYTES:
+            message = f"The form's options take more than {_OPTIONS_BYTES // MB} MB. Send the table as `file`."
+            raise TooLargeError("body_too_large", message)
 
     def options(self) -> UploadOptions:
         if not self._has_ended:
@@ -82,45 +80,40 @@ class _Form:
             )
         fields = {name: [value.decode() for value in values] for name, values in self._values.items() if name != "file"}
         given: dict[str, Any] = {name: each if name in _REPEATABLE else each[0] for name, each in fields.items()}
-        given["name"] = given.get("name") or self._file_name.replace("\0", "")[:200]
+        given["name"] = given.get("name") or self._values["file"][0].decode(errors="replace").replace("\0", "")[:200]
         try:
             return UploadOptions.model_validate(given)
         except ValidationError as error:
             raise RequestValidationError([each | {"loc": ("body", *each["loc"])} for each in error.errors()]) from None
 
-    def _on_header(self, data: bytes, start: int, end: int) -> None:
-        self._keep(self._headers, data[start:end])
+    def _on_field(self, field: Field) -> None:
+        if field.field_name == b"file":
+            message = "`file` must be a file with a name; in curl, write `-F file=@data.csv`."
+            raise InvalidInputError("invalid_request", message, "file")
+        self._keep(field.field_name, field.value)
 
-    def _on_part(self) -> None:
-        wanted = b"content-disposition"
-        found = [line[len(wanted) :] for line in self._headers.split(b"\n") if line.lower().startswith(wanted)]
-        self._headers.clear()
-        _, parameters = parse_options_header(bytes(found[0]) if found else None)
-        self._name = name = parameters.get(b"name", b"").decode(errors="replace")
+    def _on_file(self, file: File) -> None:
+        """Some HTTP clients send every field as a file."""
+        with closing(file):
+            if file.in_memory:
+                file.flush_to_disk()
+        path = Path(os.fsdecode(file.actual_file_name or b""))
+        if file.field_name == b"file":
+            self._keep(file.field_name, file.file_name)
+            path.rename(self._spool.path)
+        else:
+            self._keep(file.field_name, path.read_bytes() if file.size <= _OPTIONS_BYTES else None)
+            # Off the disk, it counts among the options.
+            path.unlink()
+
+    def _on_end(self) -> None:
+        self._has_ended = True
+
+    def _keep(self, field_name: bytes | None, value: bytes | None) -> None:
+        name = (field_name or b"").decode(errors="replace")
         if name not in _FIELDS:
             raise InvalidInputError("unknown_field", f"Unknown field {quote(name)}. {suggest(name, _FIELDS)}", name)
         if name in self._values and name not in _REPEATABLE:
             message = f"The field {quote(name)} is given twice, but takes one value. Give it once."
             raise InvalidInputError("invalid_request", message, name)
-        self._values.setdefault(name, []).append(bytearray())
-        if name == "file":
-            if b"filename" not in parameters:
-                message = "`file` must be a file with a name; in curl, write `-F file=@data.csv`."
-                raise InvalidInputError("invalid_request", message, name)
-            self._file_name = parameters[b"filename"].decode(errors="replace")
-
-    def _on_data(self, data: bytes, start: int, end: int) -> None:
-        if self._name == "file":
-            self._spool.write(data[start:end])
-        else:
-            self._keep(self._values[self._name][-1], data[start:end])
-
-    def _on_end(self) -> None:
-        self._has_ended = True
-
-    def _keep(self, buffer: bytearray, data: bytes) -> None:
-        self._kept_bytes += len(data)
-        if self._kept_bytes > _OPTIONS_BYTES:
-            message = f"The form's options take more than {_OPTIONS_BYTES // MB} MB. Send the table as `file`."
-            raise TooLargeError("body_too_large", message)
-        buffer += data
+        self._values.setdefault(name, []).append(value or b"")

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import BinaryIO
 
 from anyio import CancelScope
 from fastapi import Request
@@ -24,16 +23,16 @@ FILE_BODY = {
 
 
 class Spool:
-    """The file on its way in."""
+    """The file on its way in. It has a folder to itself."""
 
-    def __init__(self, path: Path, file: BinaryIO, store: Store) -> None:
-        self.path, self._file = path, file
+    def __init__(self, path: Path, store: Store) -> None:
+        self.path = path
         self._limits, self._most_mb = Limits.of(store.settings), store.settings.max_upload_mb
 
-    def write(self, data: bytes) -> None:
-        self._check_size(self._file.tell() + len(data))
-        self._limits.require_room(self.path.parent, len(data))
-        self._file.write(data)
+    @property
+    def size(self) -> int:
+        """What the folder holds so far."""
+        return sum(file.stat().st_size for file in self.path.parent.iterdir())
 
     async def drain(self, request: Request, take: Callable[[bytes], object], margin: int = 0) -> None:
         """Gives the body to `take`, off the event loop. `margin` is what the body may hold besides the file."""
@@ -48,9 +47,13 @@ class Spool:
             pending.append(chunk)
             # The stream ends with an empty chunk.
             if received - taken >= _BATCH_BYTES or not chunk:
-                await run_in_threadpool(take, b"".join(pending))
+                await run_in_threadpool(self._pass_on, take, b"".join(pending))
                 taken, pending = received, []
-        self._file.flush()
+
+    def _pass_on(self, take: Callable[[bytes], object], data: bytes) -> None:
+        self._limits.require_room(self.path.parent, len(data))
+        take(data)
+        self._check_size(self.size)
 
     def _check_size(self, size: int) -> None:
         if size > self._most_mb * MB:
@@ -67,8 +70,7 @@ async def spooling(store: Store) -> AsyncIterator[Spool]:
     Limits.of(store.settings).require_room(store.scratch, 0)
     path = Path(mkdtemp(dir=store.scratch)) / "upload"
     try:
-        with path.open("wb") as file:
-            yield Spool(path, file, store)
+        yield Spool(path, store)
     finally:
         with CancelScope(shield=True):
             await run_in_threadpool(shutil.rmtree, path.parent, ignore_errors=True)
@@ -78,4 +80,5 @@ async def receive_file(request: Request, spool: Spool) -> None:
     if request.headers.get("content-type", "").lower().startswith("multipart/"):
         detail = "This route takes the bare file. Send forms to `/v1/datasets`."
         raise ProblemError(415, "unsupported_media_type", detail)
-    await spool.drain(request, spool.write)
+    with spool.path.open("wb") as file:
+        await spool.drain(request, file.write)

@@ -1,10 +1,11 @@
 """Reads the short forms of a request's objects, such as `tree:max_depth=8`. The service checks what they say."""
 
 import csv
-import json
 import re
 from collections.abc import Sequence
 from typing import Any, get_args
+
+import jiter
 
 from foldwise.cli.flags import UsageError
 from foldwise.wording import quote
@@ -145,12 +146,7 @@ def _is_whole(parameter: str) -> bool:
 
 
 def _read_json(text: str, flag: str) -> Spec:
-    def refuse_repeats(pairs: list[tuple[str, Any]]) -> Spec:
-        if len(spec := dict(pairs)) < len(pairs):
-            raise ValueError("a name is repeated")
-        return spec
-
     try:
-        return dict(json.loads(text, object_pairs_hook=refuse_repeats))
+        return dict(jiter.from_json(text.encode(), catch_duplicate_keys=True))
     except ValueError as error:
         raise UsageError(f"{flag}: this is not valid JSON ({error}). Mend it, and put it in single quotes.") from None

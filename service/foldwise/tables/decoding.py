@@ -1,27 +1,24 @@
-"""A text file as UTF-8: by its byte-order mark, else strictly as UTF-8, else as cp1252 with a warning."""
+"""A text file as UTF-8."""
 
 import codecs
+import io
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import chardet
 
 from foldwise.errors import InvalidInputError, Notice
 from foldwise.tables.formats import read_head
 from foldwise.tables.limits import MB, Limits
 from foldwise.wording import quote
 
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_FALLBACK = "cp1252"
-_UNDECODED = "\udc00"
-codecs.register_error("foldwise-mark", lambda error: (_UNDECODED, error.end))
+_MARKED = ["utf-8-sig", "utf-16", "utf-32"]
+_UNMARKED = ["ascii", "utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "cp1252"]
+codecs.register_error("foldwise-mark", lambda error: ("\udc00", error.end))
 
 
 @dataclass(frozen=True)
@@ -34,32 +31,43 @@ class Text:
 
 
 def decode(path: Path, asked: str | None, target: Path, limits: Limits) -> Text:
-    stated = _stated_encoding(read_head(path), asked)
-    encoding = stated or "utf-8"
-    with suppress(UnicodeError):
-        return Text(_as_utf8(path, encoding, target, limits), encoding, [])
-    if not stated:
-        with suppress(UnicodeError):
-            return Text(_as_utf8(path, _FALLBACK, target, limits), _FALLBACK, [_warn_of_fallback(path)])
-    line, _ = _find(path, encoding, "[\ud800-\udfff]")
-    message = (
-        f"Line {line} is not {encoding} text. Save the file as UTF-8, or set `encoding` to the one that it is in, "
-        "such as `cp1251` or `shift_jis`."
-    )
-    raise InvalidInputError("unreadable_file", message, "encoding")
+    found = _detect(path)
+    encoding = _checked(asked, found) if asked else found.removesuffix("-sig")
+    try:
+        decoded = _as_utf8(path, encoding, target, limits)
+    except UnicodeError:
+        line, _ = _find(path, encoding, "[\ud800-\udfff]")
+        message = (
+            f"Line {line} is not {encoding} text. Save the file as UTF-8, or "
+            "set `encoding` to the one that it is in, such as `cp1251` or `shift_jis`."
+        )
+        raise InvalidInputError("unreadable_file", message, "encoding") from None
+    return Text(decoded, encoding, _warn_of_guess(path) if encoding == "cp1252" and not asked else [])
 
 
-def _stated_encoding(head: bytes, asked: str | None) -> str | None:
-    marked = next((name for mark, name in _BYTE_ORDER_MARKS.items() if head.startswith(mark)), None)
-    if asked is None:
-        return marked
+def _detect(path: Path) -> str:
+    with path.open("rb") as file, io.BytesIO() as content:
+        shutil.copyfileobj(file, content)
+        # chardet takes an accent in the last byte for UTF-8 that was cut short, unless more follows.
+        content.write(read_head(path)[:4])
+        found = chardet.detect(
+            content.getvalue(),
+            max_bytes=content.tell() + 1,
+            include_encodings=_MARKED + _UNMARKED,
+            no_match_encoding=None,
+            compat_names=False,
+        )
+    return (found["encoding"] or "ascii").replace("ascii", "utf-8")
+
+
+def _checked(asked: str, found: str) -> str:
     try:
         # Only using a codec tells a text encoding from one such as `hex` or `idna`.
         "a".encode(asked).decode(asked, "foldwise-mark")
     except (LookupError, UnicodeError):
         message = f"There is no text encoding {quote(asked)}. Use a name such as `utf-8` or `cp1252`."
         raise InvalidInputError("unknown_encoding", message, "encoding") from None
-    if marked and not codecs.lookup(asked).name.startswith(marked):
+    if found in _MARKED and not codecs.lookup(asked).name.startswith(marked := found.removesuffix("-sig")):
         message = f"The file's byte-order mark says that it is {marked}, not {quote(asked)}. Leave `encoding` out."
         raise InvalidInputError("invalid_option", message, "encoding")
     return asked
@@ -97,10 +105,10 @@ def _find(path: Path, encoding: str, pattern: str) -> tuple[int, str]:
     return line, ""
 
 
-def _warn_of_fallback(path: Path) -> Notice:
-    line, text = _find(path, _FALLBACK, r"[^\x00-\x7f]")
+def _warn_of_guess(path: Path) -> list[Notice]:
+    line, text = _find(path, "cp1252", r"[^\x00-\x7f]")
     message = (
-        f"The file is not UTF-8, and was read as {_FALLBACK}, as Windows saves it in western Europe and the Americas. "
+        "The file is not UTF-8, and was read as cp1252, as Windows saves it in western Europe and the Americas. "
         f"Line {line} then has {quote(text)}. If that is garbled, set `encoding`."
     )
-    return Notice("encoding_guessed", message)
+    return [Notice("encoding_guessed", message)] if text else []
