@@ -131,7 +131,11 @@ def test_a_trial_that_cannot_be_fitted_or_scored_fails_and_never_wins(change, va
     assert "trials_failed" in codes(run)
 
 
-@pytest.mark.parametrize("metric", [metric for metric in CATALOGUE.values() if metric.direction], ids=lambda m: m.name)
+@pytest.mark.parametrize(
+    "metric",
+    [metric for metric in CATALOGUE.values() if metric.direction and not metric.alias_of],
+    ids=lambda m: m.name,
+)
 def test_any_metric_with_a_direction_can_be_an_objective(metric):
     body, columns = (
         {"metric": metric.name, "split": PARTS, "intervals": {"resamples": 100}},

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as oracle
 
-from foldwise.core.metrics.catalogue import CATALOGUE
+from foldwise.core.metrics.catalogue import ALIASES, CATALOGUE
 from tests.support.scoring import NO_INTERVALS, ends, score, values
 
 FEW_RESAMPLES = {"resamples": 100}
@@ -67,7 +67,7 @@ def same(expected):
 
 def test_the_cases_reach_the_whole_catalogue():
     reached = {name for case in CASES for name, value in values(score(**draw(*case))).items() if value is not None}
-    assert reached == set(CATALOGUE)
+    assert reached == CATALOGUE.keys() - ALIASES.keys()
 
 
 @every_case

@@ -21,6 +21,7 @@ from foldwise.schemas.base import Warning
 from foldwise.schemas.datasets import Dataset
 from foldwise.schemas.evaluations import Scored, Slice
 from foldwise.schemas.reports import Estimate, Report
+from foldwise.scoring.estimates import make_estimators
 from foldwise.scoring.folds import FoldDesign, score_fold, warn_of_undefined_folds
 from foldwise.scoring.notices import as_warnings
 from foldwise.scoring.report import report_on
@@ -109,6 +110,10 @@ class Assessed:
     report: Report
     metrics: dict[str, Estimate]
     by_fold: Mapping[str, Sequence[Score]]
+
+
+def estimators_for(panel: Panel) -> list[Estimator]:
+    return make_estimators(panel.candidates, panel.request)
 
 
 def assess_candidate(

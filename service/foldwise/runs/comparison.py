@@ -4,19 +4,21 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
 
-from foldwise.core.inference.verdicts import as_gate, judge_all
+from foldwise.core.inference.verdicts import judge_all, judge_criterion
 from foldwise.core.metrics.catalogue import CATALOGUE
 from foldwise.errors import InvalidInputError
 from foldwise.runs.assessment import (
     assess_candidate,
     check_judged,
     check_within,
+    estimators_for,
     fill_defaults,
     in_parts,
     threshold_of,
     warn_of_slices,
 )
 from foldwise.runs.checking import warn_of_copies
+from foldwise.runs.gates import allow_for_slices, check_requirements, judge_requirements, judge_run, verdicts_of
 from foldwise.runs.panel import Panel, read_panel
 from foldwise.runs.protocol import Checked, Inputs, Outcome, RunContext, RunKind, Steps
 from foldwise.runs.scored_rows import Sources
@@ -29,8 +31,9 @@ from foldwise.schemas.comparisons import (
     ComparisonRun,
 )
 from foldwise.schemas.datasets import Dataset
+from foldwise.schemas.evaluations import RequirementResult, SampleSize
 from foldwise.schemas.pairs import Pair, Verdict
-from foldwise.scoring.estimates import make_estimators
+from foldwise.scoring.estimates import ends_of
 from foldwise.scoring.folds import FoldDesign
 from foldwise.scoring.notices import as_warnings, warn_of_no_interval
 from foldwise.scoring.pairs import Contest, adjust_together, compare_on_rows, difference_limits
@@ -40,10 +43,19 @@ from foldwise.wording import quote
 @dataclass(frozen=True)
 class Compared:
     n_rows: int
+    size: SampleSize
     candidates: list[CandidateResult]
     pairs: list[Pair]
-    verdict: Verdict
+    requirements: list[RequirementResult]
     warnings: list[Warning]
+
+    @property
+    def checks(self) -> tuple[list[RequirementResult], list[Pair]]:
+        return self.requirements, self.pairs
+
+    @property
+    def verdict(self) -> Verdict:
+        return judge_all(verdicts_of(*self.checks))
 
 
 def check(request: ComparisonRequest, dataset: Dataset, inputs: Inputs) -> Checked[ComparisonRequest]:
@@ -57,6 +69,7 @@ def check(request: ComparisonRequest, dataset: Dataset, inputs: Inputs) -> Check
         check_within(
             criterion.margin, (0, difference_limits(metric.limits(panel.candidates[0]))[1]), f"criteria[{index}].margin"
         )
+    check_requirements(request.requirements, panel, [request.candidates[0].name])
     candidates = [
         candidate.model_copy(update={"threshold": threshold_of(predictions)})
         for candidate, predictions in zip(request.candidates, panel.candidates, strict=True)
@@ -67,23 +80,51 @@ def check(request: ComparisonRequest, dataset: Dataset, inputs: Inputs) -> Check
 
 def steps(request: ComparisonRequest, context: RunContext) -> Steps[Outcome]:
     overall, by_slice = yield from in_parts(request, _sources(request), context.dataset, partial(compare, request))
-    slices = [ComparedSlice(**dict(part), n_rows=c.n_rows, pairs=c.pairs, verdict=c.verdict) for part, c in by_slice]
+    slices = [
+        ComparedSlice(
+            **dict(part),
+            n_rows=own.n_rows,
+            pairs=own.pairs,
+            verdict=own.verdict,
+            metrics=own.candidates[0].metrics,
+            requirements=own.requirements,
+            size=own.size,
+        )
+        for part, own in by_slice
+    ]
     adjust_together(overall.pairs)
     adjust_together([pair for part in slices for pair in part.pairs])
-    verdict = judge_all([overall.verdict, *(part.verdict for part in slices)])
+    result = ComparisonResult(
+        candidates=overall.candidates,
+        pairs=overall.pairs,
+        slices=slices,
+        verdict=judge_run(request, overall.verdict, (part.verdict for part in slices)),
+        requirements=overall.requirements,
+        size=overall.size,
+    )
     return Outcome(
-        ComparisonResult(candidates=overall.candidates, pairs=overall.pairs, slices=slices, verdict=verdict),
+        result,
         summary=overall.candidates[0].metrics,
         warnings=as_warnings([*overall.warnings, *warn_of_slices([(part, c.warnings) for part, c in by_slice])]),
     )
 
 
 def compare(request: ComparisonRequest, panel: Panel) -> Compared:
-    names, judged = [c.name for c in request.candidates], [criterion.metric for criterion in request.criteria]
+    compared = _compare(request, panel)
+    allow_for_slices(panel, compared.requirements, compared.pairs, lambda strict: _compare(request, strict).checks)
+    return compared
+
+
+def _compare(request: ComparisonRequest, panel: Panel) -> Compared:
+    names, criteria = [c.name for c in request.candidates], [criterion.metric for criterion in request.criteria]
     # A slice's reports are not shown, so only what is judged is scored there.
-    shown = request.metrics if panel.part is None else judged
-    estimators = make_estimators(panel.candidates, request)
-    assessed = [assess_candidate(panel, place, estimator, shown, judged) for place, estimator in enumerate(estimators)]
+    shown = request.metrics if panel.part is None else criteria
+    required = [requirement.metric for requirement in request.requirements]
+    estimators = estimators_for(panel)
+    assessed = [
+        assess_candidate(panel, place, estimator, shown, [*criteria, *(() if place else required)])
+        for place, estimator in enumerate(estimators)
+    ]
     pairs = []
     for a, b in combinations(range(len(names)), 2):
         for criterion in request.criteria:
@@ -93,14 +134,16 @@ def compare(request: ComparisonRequest, panel: Panel) -> Compared:
             pair = compare_on_rows(contest, metric, estimators[a], estimators[b])
             if panel.folding:
                 folds = assessed[a].by_fold[metric.name], assessed[b].by_fold[metric.name]
-                design = FoldDesign(panel.folding.test_to_train, request.intervals)
+                design = FoldDesign(panel.folding.test_to_train, panel.request.intervals)
                 pair = design.compare_beside(contest, *folds, pair, metric.limits(panel.candidates[a]))
+            if a == 0:
+                pair.gate = judge_criterion(ends_of(pair.difference), metric.direction, criterion.margin)
             pairs.append(pair)
     candidates = [
         CandidateResult(name=n, report=a.report, metrics=a.metrics) for n, a in zip(names, assessed, strict=True)
     ]
-    verdict = judge_all(as_gate(pair.verdict) for pair in pairs if pair.a == names[0])
-    return Compared(len(panel.rows), candidates, pairs, verdict, _gather_warnings(candidates, pairs))
+    requirements = judge_requirements(request.requirements, assessed[0].metrics)
+    return Compared(panel.n_rows, panel.size, candidates, pairs, requirements, _gather_warnings(candidates, pairs))
 
 
 def _sources(request: ComparisonRequest) -> Sources:

@@ -2,17 +2,18 @@
 
 from functools import partial
 
-from foldwise.core.inference.verdicts import judge_all, judge_requirement
+from foldwise.core.inference.verdicts import judge_all
 from foldwise.runs.assessment import (
+    Assessed,
     assess_candidate,
-    check_judged,
-    check_within,
+    estimators_for,
     fill_defaults,
     in_parts,
     threshold_of,
     warn_of_slices,
 )
 from foldwise.runs.checking import warn_of_copies
+from foldwise.runs.gates import allow_for_slices, check_requirements, judge_requirements, judge_run, verdicts_of
 from foldwise.runs.panel import Panel, load_panel, read_panel
 from foldwise.runs.prediction_table import tabulate_predictions
 from foldwise.runs.protocol import Checked, Inputs, Outcome, RunContext, RunKind, Steps, run_one
@@ -23,20 +24,13 @@ from foldwise.schemas.evaluations import (
     EvaluationRequest,
     EvaluationResult,
     EvaluationRun,
-    RequirementResult,
 )
-from foldwise.scoring.estimates import ends_of, make_estimators
 from foldwise.scoring.notices import as_warnings
 
 
 def check(request: EvaluationRequest, dataset: Dataset, inputs: Inputs) -> Checked[EvaluationRequest]:
     panel = read_panel(request, {"": request}, dataset, inputs)
-    for index, requirement in enumerate(request.requirements):
-        metric = check_judged(requirement.metric, f"requirements[{index}].metric", panel)
-        for bound in ("at_least", "at_most"):
-            check_within(
-                getattr(requirement, bound), metric.limits(panel.candidates[0]), f"requirements[{index}].{bound}"
-            )
+    check_requirements(request.requirements, panel)
     filled = fill_defaults(request, panel).model_copy(update={"threshold": threshold_of(panel.candidates[0])})
     return Checked(filled, [*panel.notices, *warn_of_copies(dataset)], [request.model_id] if request.model_id else [])
 
@@ -48,8 +42,8 @@ def steps(request: EvaluationRequest, context: RunContext) -> Steps[Outcome]:
     predictions = yield from run_one(partial(tabulate, request, context.dataset))
     slices = [EvaluatedSlice(**dict(part), **dict(evaluated)) for part, evaluated in by_slice]
     result = EvaluationResult(**dict(overall), slices=slices)
-    if request.requirements:
-        result.verdict = judge_all(part.verdict or "inconclusive" for part in (overall, *slices))
+    if overall.verdict:
+        result.verdict = judge_run(request, overall.verdict, (part.verdict or "inconclusive" for part in slices))
     of_slices = warn_of_slices([(part, part.report.warnings) for part in slices])
     return Outcome(
         result, result.metrics, as_warnings([*result.report.warnings, *of_slices]), {"predictions": predictions}
@@ -57,17 +51,26 @@ def steps(request: EvaluationRequest, context: RunContext) -> Steps[Outcome]:
 
 
 def evaluate(request: EvaluationRequest, panel: Panel) -> Evaluated:
-    (estimator,) = make_estimators(panel.candidates, request)
     judged = [requirement.metric for requirement in request.requirements]
-    assessed = assess_candidate(panel, 0, estimator, request.metrics, judged)
-    requirements = [
-        RequirementResult(
-            **dict(r), verdict=judge_requirement(ends_of(assessed.metrics[r.metric]), r.at_least, r.at_most)
-        )
-        for r in request.requirements
-    ]
-    verdict = judge_all(requirement.verdict for requirement in requirements) if requirements else None
-    return Evaluated(report=assessed.report, metrics=assessed.metrics, requirements=requirements, verdict=verdict)
+
+    def assess(panel: Panel, shown: list[str] | None) -> Assessed:
+        return assess_candidate(panel, 0, estimators_for(panel)[0], shown, judged)
+
+    assessed = assess(panel, request.metrics)
+    requirements = judge_requirements(request.requirements, assessed.metrics)
+    allow_for_slices(
+        panel,
+        requirements,
+        [],
+        lambda strict: (judge_requirements(request.requirements, assess(strict, judged).metrics), []),
+    )
+    return Evaluated(
+        report=assessed.report,
+        metrics=assessed.metrics,
+        requirements=requirements,
+        verdict=judge_all(verdicts_of(requirements)) if requirements else None,
+        size=panel.size,
+    )
 
 
 def tabulate(request: EvaluationRequest, dataset: Dataset, inputs: Inputs) -> bytes:

@@ -50,7 +50,7 @@ def _columns(tested: OutOfFold, most: int | None) -> dict[str, NDArray[Any]]:
 
 @np.errstate(all="ignore")
 def _score_each_row(metric: Metric[Any], predictions: Predictions) -> Floats:
-    if metric.name in ("accuracy", "misclassification_rate"):
+    if metric.usual_name in ("accuracy", "misclassification_rate"):
         return np.asarray(
             (predictions.actual == predictions.predicted) == (metric.name == "accuracy"), dtype=np.float64
         )

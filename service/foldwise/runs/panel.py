@@ -16,7 +16,7 @@ from foldwise.runs.scored_rows import ScoredRows, Sources
 from foldwise.runs.sources import read_sources
 from foldwise.runs.splitting import MAX_FOLDS
 from foldwise.schemas.datasets import Dataset
-from foldwise.schemas.evaluations import Scored, Slice
+from foldwise.schemas.evaluations import SampleSize, Scored, Slice
 from foldwise.tables.arrays import as_categories
 from foldwise.wording import count, quote
 
@@ -55,6 +55,22 @@ class Panel:
     notices: list[Notice]
     own_notices: list[list[Notice]]
     part: Slice | None = None
+    # Whether the confidence is so high that approximate intervals of small counts would fall short.
+    needs_exact_tails: bool = False
+
+    @property
+    def size(self) -> SampleSize:
+        rows = self.candidates[0]
+        if rows.groups is not None and self.request.group_by is not None:
+            return SampleSize(n=int(np.count_nonzero(np.bincount(rows.groups, rows.mass))), unit="groups")
+        is_scored = rows.mass > 0
+        n_rows = is_scored.sum() if rows.copies is None else rows.copies[is_scored].sum()
+        return SampleSize(n=round(float(n_rows) / rows.overlap), unit="rows")
+
+    @property
+    def n_rows(self) -> int:
+        copies = self.candidates[0].copies
+        return len(self.rows) if copies is None else round(float(copies.sum()))
 
     def within(self, part: Slice | None) -> "Panel":
         """A new Panel even for all rows, so that what scoring caches on it does not outlive the task."""
@@ -91,7 +107,9 @@ def read_panel(request: Scored, sources: Sources, dataset: Dataset, inputs: Inpu
     return Panel(
         request=scored.request,
         rows=scored.rows,
-        candidates=[replace(predictions, groups=groups, overlap=overlap) for predictions, _ in read],
+        candidates=[
+            replace(predictions, copies=scored.copies, groups=groups, overlap=overlap) for predictions, _ in read
+        ],
         folding=folding,
         slicings={name: Categories(column.levels, column.codes[scored.rows]) for name, column in slicings.items()},
         slices=[
@@ -130,7 +148,9 @@ def _read_folding(scored: ScoredRows) -> Folding | None:
     if len(sizes) > MAX_FOLDS:
         message = f"There are {len(sizes):,} folds, and the limit is {MAX_FOLDS:,}. Check that `fold` names the folds."
         raise InvalidInputError("run_too_large", message, "fold")
-    n_train = np.bincount(repeats)[repeats[first_rows]] - sizes
+    if scored.copies is not None:
+        sizes = np.bincount(places, scored.copies)
+    n_train = np.bincount(repeats, scored.copies)[repeats[first_rows]] - sizes
     if not n_train.all():
         message = (
             "Each repeat needs two folds or more, since a fold's training rows are taken to be the others'. "

@@ -9,6 +9,7 @@ import numpy as np
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.predictions import Task
 from foldwise.errors import InvalidInputError, Notice
+from foldwise.runs.frequencies import read_frequencies
 from foldwise.runs.predictor import Predictor
 from foldwise.runs.protocol import Inputs
 from foldwise.runs.task_choice import choose_task
@@ -34,6 +35,7 @@ class ScoredRows:
     rows: Ints
     frame: Frame
     weights: Floats
+    copies: Floats | None
     notices: list[Notice]
 
     @classmethod
@@ -51,8 +53,10 @@ class ScoredRows:
         rows, notices = _complete_rows(frame, request)
         if len(rows) < dataset.n_rows:
             frame = {name: column.gather(rows) for name, column in frame.items()}
-        weights = read_weights(request, frame, np.ones(len(rows), dtype=bool))
-        return cls(request, task, predictors, whole, rows, frame, weights, notices)
+        every = np.ones(len(rows), dtype=bool)
+        copies = None if request.frequency is None else read_frequencies(request.frequency, frame, every)
+        weights = read_weights(request, frame, every if copies is None else copies > 0)
+        return cls(request, task, predictors, whole, rows, frame, weights, copies, notices)
 
 
 def _inherit_from_models(request: Scored, predictors: Mapping[str, Predictor]) -> Scored:
@@ -68,7 +72,7 @@ def _inherit_from_models(request: Scored, predictors: Mapping[str, Predictor]) -
 
 def _needed_columns(request: Scored, sources: Sources, predictors: Mapping[str, Predictor]) -> dict[str, str]:
     """By the field that names each."""
-    design = {"group_by": request.group_by, "fold": request.fold, "repeat": request.repeat}
+    design = {field: getattr(request, field) for field in ("group_by", "order_by", "frequency", "fold", "repeat")}
     needed = truth_columns(request) | {field: name for field, name in design.items() if name is not None}
     for key, source in sources.items():
         needed |= {key + field: name for field, name in source.columns.items()}

@@ -95,7 +95,8 @@ class _Truth:
     def of(cls, scored: ScoredRows, predicted_labels: list[str]) -> "_Truth":
         request, frame = scored.request, scored.frame
         actual = as_categories(frame[request.target])
-        classes = classes_of(request, actual, scored.weights, predicted_labels)
+        masses = scored.weights if scored.copies is None else scored.weights * scored.copies
+        classes = classes_of(request, actual, masses, predicted_labels)
         costs = bind_costs(request.costs, classes, lambda name, field: as_complete_numbers(frame, name, field))
         return cls(scored, actual, classes, costs)
 

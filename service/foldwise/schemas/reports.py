@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from foldwise.schemas.base import WHOLE, Label, Labels, Reply, Request, Task, Warning
+from foldwise.schemas.base import WHOLE, Label, Labels, Reply, Request, Task, Warning, problem
 
 
 class Intervals(Request):
@@ -25,6 +25,13 @@ class ReportOptions(Seeded):
     curve_points: Annotated[int, Field(ge=0, le=10_000), WHOLE] = Field(
         default=200, description="The most points of a curve. With 0 there are no curves."
     )
+
+    @field_validator("curve_points")
+    @classmethod
+    def _has_two_ends(cls, points: int) -> int:
+        if points == 1:
+            raise problem("invalid_value", "A curve needs at least 2 points. Give 0 to leave the curves out.")
+        return points
 
 
 class Cost(Request):
@@ -168,6 +175,7 @@ class MetricInfo(Reply):
     range: MetricRange
     inputs: list[str]
     formula: str
+    aliases: list[str] = Field(default=[], description="Other names that it answers to.")
 
 
 class MetricPage(Reply):

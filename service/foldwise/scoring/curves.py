@@ -20,6 +20,8 @@ from foldwise.schemas.reports import (
 
 
 def draw_residuals(p: NumberPredictions, most: int) -> Curves:
+    if not most:
+        return Curves()
     with np.errstate(over="ignore"):
         residuals = p.actual - p.predicted
     if not len(p) or not np.isfinite(residuals).all():
@@ -49,19 +51,22 @@ def _rows_at(places: Ints, predicted: Floats, residuals: Floats) -> Ints:
 
 def draw_class_curves(p: ClassPredictions, scorer: Scorer, most: int) -> tuple[Curves, BestThresholds | None]:
     """Without their bands."""
-    curves = Curves(calibration=_calibration(scorer, most) if p.probabilities is not None and len(p) else None)
+    curves = Curves(calibration=_calibration(scorer, most) if p.probabilities is not None and len(p) and most else None)
     positive = p.classes.positive
     is_ranked = p.is_ranked and not p.no_ranking
     if not is_ranked or positive is None or not p.support[positive] or np.count_nonzero(p.support) < 2:
         return curves, None
     sweep = Sweep(p)
+    best = BestThresholds.model_validate(sweep.best_thresholds()) if p.n_classes == 2 else None
+    if not most:
+        return curves, best
     roc, by_recall, gain = sweep.thin(most)
     curves.roc = RocCurve(fpr=[0, *roc.fpr], tpr=[0, *roc.tpr], thresholds=[None, *roc.thresholds], band=None)
     curves.precision_recall = PrecisionRecallCurve(
         recall=by_recall.tpr, precision=by_recall.precision, thresholds=by_recall.thresholds
     )
     curves.gain = GainCurve(fraction=[0, *gain.fraction], recall=[0, *gain.tpr])
-    return curves, BestThresholds.model_validate(sweep.best_thresholds()) if p.n_classes == 2 else None
+    return curves, best
 
 
 def _calibration(scorer: Scorer, most: int) -> CalibrationCurve:

@@ -9,7 +9,7 @@ from foldwise.core import metrics, order_kernels, sort_kernels
 from foldwise.core.arrays import Floats
 from foldwise.core.kernels import load_kernels
 from foldwise.core.labels import Categories, spell
-from foldwise.core.metrics.catalogue import CATALOGUE
+from foldwise.core.metrics.catalogue import ALIASES, CATALOGUE
 from foldwise.core.metrics.scorer import Score
 from foldwise.core.predictions import ClassPredictions, NumberPredictions, Predictions
 from foldwise.errors import InvalidInputError
@@ -45,8 +45,10 @@ def list_metrics() -> MetricPage:
             range=MetricRange(lower=metric.bounds[0], upper=metric.bounds[1]),
             inputs=list(metric.inputs),
             formula=metric.formula,
+            aliases=[alias for alias, name in ALIASES.items() if name == metric.name],
         )
         for metric in CATALOGUE.values()
+        if metric.alias_of is None
     ]
     return MetricPage(items=items, next_cursor=None)
 

@@ -25,7 +25,16 @@ def judge_pair(difference: Ends | None, direction: Direction, margin: float) -> 
 
 
 def as_gate(verdict: PairVerdict) -> Verdict:
+    """How a pair counted in the stored comparisons whose pairs have no `gate`."""
     return "fail" if verdict == "worse" else "inconclusive" if verdict == "inconclusive" else "pass"
+
+
+def judge_criterion(difference: Ends | None, direction: Direction, margin: float) -> Verdict:
+    """A candidate that is worse, but perhaps by less than the margin, has not been shown to fail."""
+    if judge_pair(difference, direction, margin) not in ("worse", "inconclusive"):
+        return "pass"
+    is_beyond = difference and (difference[1] if direction == "maximize" else -difference[0]) < -margin
+    return "fail" if is_beyond else "inconclusive"
 
 
 def judge_requirement(interval: Ends | None, at_least: float | None, at_most: float | None) -> Verdict:

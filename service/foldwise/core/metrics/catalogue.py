@@ -1,6 +1,7 @@
 """The one list of metrics. A new family is one module and one entry here."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from foldwise.core.metrics import auc, confusion, cost, probability, ranking, regression
@@ -13,6 +14,22 @@ CATALOGUE: dict[str, Metric[Any]] = {
     metric.name: metric
     for family in (confusion, cost, auc, ranking, probability, regression)
     for metric in family.METRICS
+}
+ALIASES = {
+    "sensitivity": "recall",
+    "tpr": "recall",
+    "fpr": "false_positive_rate",
+    "ppv": "precision",
+    "npv": "negative_predictive_value",
+    "auc": "roc_auc",
+    "f_measure": "f1",
+    "cohens_kappa": "kappa",
+    "error_rate": "misclassification_rate",
+}
+# A metric is answered under the name that was asked for, but is never offered under an alias.
+CATALOGUE |= {
+    alias: replace(CATALOGUE[name], name=alias, alias_of=name, is_offered=lambda _: False)
+    for alias, name in ALIASES.items()
 }
 
 

@@ -106,6 +106,7 @@ class Metric(Statistic[Summary]):
     bounds: Limits
     inputs: tuple[str, ...]
     formula: str
+    alias_of: str | None = None
     why_undefined: Callable[[Summary], str] = _out_of_range
     # Whether a report has it unasked.
     is_offered: Callable[[Any], bool] = _always
@@ -128,6 +129,10 @@ class Metric(Statistic[Summary]):
     # Of a metric of scores or probabilities, its value on these rows where all are given the same probabilities.
     # It takes those, and the classes' shares in the rows.
     of_constant: Callable[[ClassPredictions, list[float], list[float]], float] | None = None
+
+    @property
+    def usual_name(self) -> str:
+        return self.alias_of or self.name
 
     def limits(self, predictions: Predictions) -> Limits:
         is_of_two = isinstance(predictions, ClassPredictions) and predictions.n_classes == 2
