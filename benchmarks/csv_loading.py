@@ -1,13 +1,16 @@
 """Loading a large CSV file, against polars' bare read of it: time and peak memory.
 
-    .venv/bin/python -m benchmarks.csv_loading [--mb 500] [--only plain]
+    .venv/bin/python -m benchmarks.csv_loading [--mb 500] [--only plain] [--against FOLDER]
 
 Loading is all that the reading process does: it splits, types and checks the table, profiles and hashes it, and
 writes it as Parquet. The upload adds HTTP and the store, through a real service. Each time is the best of `--repeats`.
+With `--against`, the peer is the loading of another version, such as one that `git archive` has put in that folder,
+and each figure is the median.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -60,8 +63,21 @@ def write_table(path, megabytes, dialect):
     return written
 
 
-def measure(statement, path):
-    return json.loads(subprocess.check_output([sys.executable, "-c", MEASURE.format(statement), path]))
+def measure(statement, path, tree=None):
+    environment = os.environ | ({"PYTHONPATH": str(tree / "service")} if tree else {})
+    return json.loads(subprocess.check_output([sys.executable, "-c", MEASURE.format(statement), path], env=environment))
+
+
+def compare_versions(arguments):
+    print("| file | seconds | CPU seconds | peak memory in GB |")
+    print("|---" * 4 + "|")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "table.csv"
+        for name in [arguments.only] if arguments.only else DIALECTS:
+            write_table(path, arguments.mb, DIALECTS[name])
+            rounds = [[measure(LOAD, path), measure(LOAD, path, arguments.against)] for _ in range(arguments.repeats)]
+            pairs = zip(*np.median(rounds, axis=0) / [1, 1, 1e9], strict=True)
+            print(f"| {name} |", *(f"{ours:.2f} / {theirs:.2f} = {ours / theirs:.2f} |" for ours, theirs in pairs))
 
 
 def time_upload(api, path, n_rows):
@@ -76,7 +92,11 @@ def main():
     parser.add_argument("--mb", type=float, default=500)
     parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--only", choices=DIALECTS)
+    parser.add_argument("--against", type=Path)
     arguments = parser.parse_args()
+    if arguments.against:
+        compare_versions(arguments)
+        return
     print("| file | polars | loading | ratio | of CPU time | upload | ratio | peak memory | of the file's size |")
     print("|---" * 9 + "|")
     with tempfile.TemporaryDirectory() as folder, serving({"data_dir": folder}, workers=0) as api:

@@ -10,7 +10,7 @@ import pytest
 from foldwise.schemas.datasets import UploadOptions
 from tests.support.service import codes, problem_of, serving
 from tests.support.shared import shared_path, shared_table
-from tests.support.tables import parquet
+from tests.support.tables import json_lines, parquet
 
 CSV = b"x,y\n1,a\n2.5,b\n,a\n"
 ROWS = [{"x": 1, "y": "a"}, {"x": 2.5, "y": "b"}, {"x": None, "y": "a"}]
@@ -235,6 +235,25 @@ def test_a_model_of_adult_data_is_evaluated_on_adult_test(api):
     run = api.run("evaluations", data={"dataset_id": mended["id"]}, **request)
     # UCI's test file has 12,435 rows of the majority class in 16,281.
     assert run["result"]["metrics"]["accuracy"]["value"] == pytest.approx(12_435 / 16_281)
+
+
+@both_routes
+@pytest.mark.parametrize("write", [parquet, json_lines])
+def test_nested_predictions_go_from_upload_to_report(api, send, write):
+    shares = [0.1, 0.4, 0.35, 0.8]
+    columns = {"label": [0, 0, 1, 1], "probs": [[1 - p, p] for p in shares], "scores": [{"judge": p} for p in shares]}
+    content = write(columns | {"tokens": [[1], [1, 2], [], [3]], "raw": [[[1]]] * 4})
+    detail = problem_of(send(api, content), 422)["detail"]
+    assert "`exclude_columns=tokens`, `exclude_columns=raw`" in detail
+
+    dataset = send(api, content, {"exclude_columns": ["tokens", "raw"]}).json()
+    assert [column["name"] for column in dataset["columns"]] == ["label", "probs[0]", "probs[1]", "scores.judge"]
+    assert dataset["read_as"]["exclude_columns"] == ["tokens", "raw"]
+    for source in ({"probabilities": {"0": "probs[0]", "1": "probs[1]"}}, {"scores": "scores.judge"}):
+        run = api.run("evaluations", data={"dataset_id": dataset["id"]}, target="label", **source)
+        # Three of the four pairs are in order.
+        assert run["result"]["metrics"]["roc_auc"]["value"] == 0.75
+        assert api.get(f"/v1/runs/{run['id']}/report").status_code == 200
 
 
 def test_an_upload_that_would_fill_the_disk_is_refused(tmp_path):

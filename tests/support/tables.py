@@ -1,11 +1,14 @@
 """Tables read from bytes in memory, and taken apart for comparison."""
 
 import io
+import json
 import tempfile
 from pathlib import Path
 
 import openpyxl
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from foldwise.errors import InvalidInputError
@@ -35,6 +38,23 @@ def parquet(columns, **options):
     buffer = io.BytesIO()
     pl.DataFrame(columns).write_parquet(buffer, **options)
     return buffer.getvalue()
+
+
+def pyarrow_parquet(columns, **options):
+    pq.write_table(pa.table(columns), buffer := io.BytesIO(), **options)
+    return buffer.getvalue()
+
+
+def arrow_file(columns):
+    table, buffer = pa.table(columns), io.BytesIO()
+    with pa.ipc.new_file(buffer, table.schema) as writer:
+        writer.write(table)
+    return buffer.getvalue()
+
+
+def json_lines(columns):
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    return "".join(f"{json.dumps(row)}\n" for row in rows).encode()
 
 
 def workbook(**sheets):

@@ -1,10 +1,13 @@
+import io
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
-from tests.support.tables import cells, parquet, read, refusal, warnings
+from tests.support.tables import arrow_file, cells, parquet, pyarrow_parquet, read, refusal, warnings
 
 SIGNED = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.Int128)
 UNSIGNED = (pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64, pl.UInt128)
@@ -25,6 +28,7 @@ COLUMNS = {
     "long decimal": (pl.Series([Decimal(2**53 + 1), Decimal("0.5")]), [f"{2**53 + 1}.0", "0.5"]),
     "boolean": (pl.Series([True, None]), [True, None]),
     "string": (pl.Series([" x ", ""]), [" x ", None]),
+    "binary": (pl.Series(["é".encode(), b""]), ["é", None]),
     "numerals": (pl.Series(["1.5", "2"]), ["1.5", "2"]),
     "categorical": (pl.Series(["b", "a"], dtype=pl.Categorical), ["b", "a"]),
     "enum": (pl.Series(["b", None], dtype=pl.Enum(["a", "b"])), ["b", None]),
@@ -57,9 +61,11 @@ def test_what_is_not_read_as_it_looks_gets_a_warning(table):
         (pl.Series([0, -(2**62)]).cast(pl.Datetime("ms", "Asia/Tokyo")), "date_out_of_range", "row 1"),
         (pl.Series([timedelta(1)]), "unsupported_column", "Duration"),
         (pl.Series([b"\xff"]), "unsupported_column", "Binary"),
-        (pl.Series([[1]]), "unsupported_column", "List"),
-        (pl.Series([[1]], dtype=pl.Array(pl.Int8, 1)), "unsupported_column", "Array"),
-        (pl.Series([{"x": 1}]), "unsupported_column", "Struct"),
+        (pl.Series([[1], [1, 2]]), "unsupported_column", "1 item in row 0 (counting from 0), and 2 in row 1"),
+        (pl.Series([[[1]]]), "unsupported_column", "items are of type List"),
+        (pl.Series([[{"x": 1}]]), "unsupported_column", "items are of type Struct"),
+        (pl.Series([{"x": b"\xff"}]), "unsupported_column", "`exclude_columns=a.x`"),
+        (pl.Series([[1.0, float("inf")]]), "infinite_value", "'a[1]' is infinite in row 0"),
         (pl.Series([], dtype=pl.Int8), "empty_table", "no rows"),
     ],
 )
@@ -67,6 +73,62 @@ def test_a_column_that_cannot_be_kept_is_refused(column, code, said):
     error = refusal(parquet({"a": column}))
     assert error.code == code
     assert said in error.message
+
+
+FAR_TIMES = [datetime.max, datetime.min, datetime(1600, 1, 1), datetime(2024, 5, 6, 7, 8, 9, 123456), None]
+FAR_CELLS = [
+    "9999-12-31T23:59:59.999999Z",
+    "0001-01-01T00:00:00Z",
+    "1600-01-01T00:00:00Z",
+    "2024-05-06T07:08:09.123456Z",
+]
+
+
+def test_int96_times_keep_their_years():
+    times = pa.array(FAR_TIMES, pa.timestamp("us"))
+    columns = {"t": times, "s": pa.StructArray.from_arrays([times], ["t"]), "n": range(5)}
+    # Spark stores no Arrow schema, which would tell the unit.
+    table = read(pyarrow_parquet(columns, use_deprecated_int96_timestamps=True, store_schema=False))
+    assert (cells(table), table.notices) == ({"t": [*FAR_CELLS, None], "s.t": [*FAR_CELLS, None], "n": [*range(5)]}, [])
+
+
+def test_nanoseconds_before_1970_are_cut_off_too():
+    table = read(parquet({"t": pl.Series([-1]).cast(pl.Datetime("ns"))}))
+    assert cells(table) == {"t": ["1969-12-31T23:59:59.999999Z"]}
+
+
+@pytest.mark.parametrize("write", [pyarrow_parquet, arrow_file])
+@pytest.mark.parametrize("zone", ["+05:30", "-03:30", "+01:00"])
+@pytest.mark.parametrize("unit", ["s", "ns"])
+def test_a_zone_may_be_an_offset(write, zone, unit):
+    moment = datetime.fromisoformat("2024-05-06T07:00:00Z")
+    assert cells(read(write({"t": pa.array([moment], pa.timestamp(unit, zone))}))) == {"t": ["2024-05-06T07:00:00Z"]}
+
+
+@pytest.mark.parametrize(
+    ("column", "options"),
+    [
+        (pa.array([Decimal(1)], pa.decimal256(50, 2)), {}),
+        (pa.array([b"ab"], pa.binary(2)), {"use_dictionary": False, "column_encoding": {"a": "DELTA_BYTE_ARRAY"}}),
+    ],
+)
+def test_a_valid_column_that_polars_cannot_read_is_named_and_can_be_left_out(column, options):
+    content = pyarrow_parquet({"n": [1], "a": column, "m": [2]}, **options)
+    assert "Column 'a' has a type or an encoding that the reader lacks" in refusal(content).message
+    assert cells(read(content, exclude_columns=["a"])) == {"n": [1], "m": [2]}
+
+
+@pytest.mark.parametrize(
+    "column", [pa.array([[1]], pa.list_view(pa.int8())), pa.array([(1, 2, 3)], pa.month_day_nano_interval())]
+)
+def test_a_valid_file_that_polars_cannot_open_is_not_called_damaged(column):
+    assert "that the reader lacks" in refusal(arrow_file({"a": column})).message
+
+
+def test_two_columns_of_one_name_are_named():
+    pq.write_table(pa.table([[1], [2]], names=["a", "a"]), buffer := io.BytesIO())
+    error = refusal(buffer.getvalue())
+    assert (error.code, "'a'" in error.message) == ("duplicate_column", True)
 
 
 def test_a_truncated_file_is_refused():

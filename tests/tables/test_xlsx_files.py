@@ -1,6 +1,6 @@
 import io
 import zipfile
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 
 import openpyxl
 import pytest
@@ -18,6 +18,8 @@ COLUMNS = {
     "day": ([date(2025, 4, 3), None], ["2025-04-03", None]),
     "moment": ([datetime(2025, 4, 3, 1, 2, 3), date(2025, 4, 3)], ["2025-04-03T01:02:03Z", "2025-04-03T00:00:00Z"]),
     "clock": ([time(3, 4), time(0)], ["03:04:00", "00:00:00"]),
+    "elapsed": ([timedelta(hours=30), timedelta(hours=-3, milliseconds=500)], ["30:00:00", "-02:59:59.500"]),
+    "early": ([datetime(1900, 1, 5, 6), timedelta(days=400)], ["1900-01-05 06:00:00", "9600:00:00"]),
     "2025": ([" x ", "y"], ["x", "y"]),
 }
 
@@ -61,6 +63,29 @@ def test_the_first_sheet_with_rows_is_read_unless_another_is_asked_for():
     assert cells(read(content, sheet="Second")) == cells(read(content, sheet="3")) == {"b": [2]}
     assert "Did you mean 'Second'?" in refusal(content, sheet="second").message
     assert refusal(content, sheet="Empty").code == "empty_table"
+
+
+def test_a_repeated_header_is_no_row():
+    table = read(workbook(Data=[["a", "b"], [1, "x"], ["a", "b"], [2, "y"]]))
+    assert (cells(table), list(warnings(table))) == ({"a": [1, 2], "b": ["x", "y"]}, ["repeated_header"])
+
+
+@pytest.mark.parametrize("folder", ["", "book/"])
+def test_the_parts_of_a_workbook_may_lie_anywhere(folder):
+    usual = zipfile.ZipFile(io.BytesIO(workbook(Data=[["a", "b"], ["x", timedelta(hours=30)], ["y", "#DIV/0!"]])))
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as moved:
+        for name in usual.namelist():
+            moved.writestr(name.replace("xl/", folder), usual.read(name).replace(b"xl/", folder.encode()))
+    table = read(buffer.getvalue())
+    assert cells(table) == {"a": ["x", "y"], "b": ["30:00:00", None]}
+    assert "B3 is an error" in warnings(table)["read_as_missing"]
+
+
+@pytest.mark.parametrize(("member", "said"), [("xl/workbook.bin", "xlsb"), ("content.xml", "ods"), ("y.npy", "numpy")])
+def test_another_kind_of_archive_is_named(member, said):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr(member, "")
+    assert said in refusal(buffer.getvalue()).message
 
 
 def test_what_is_no_whole_workbook_is_refused():

@@ -8,6 +8,8 @@ from pydantic import Field, field_validator, model_validator
 from foldwise.schemas.base import Cell, Cells, Name, Parameters, Reply, Request, Warning, problem
 
 ColumnType = Literal["number", "text", "boolean", "datetime"]
+# As a delimiter, it stands for any run of spaces and tabs.
+WHITESPACE = "whitespace"
 
 
 class Data(Request):
@@ -28,8 +30,12 @@ class ReadOptions(Parameters):
     """How to read a file. What is left out is detected, and echoed in `read_as`."""
 
     format: Literal["csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx"] | None = None
-    encoding: Name | None = Field(default=None, description="Such as `cp1251`. By default the BOM's, UTF-8 or cp1252.")
-    delimiter: str | None = Field(default=None, description="One character, or `tab`.")
+    encoding: Name | None = Field(
+        default=None, description="Such as `cp1251`. UTF-8, -16, -32 and cp1252 are detected."
+    )
+    delimiter: str | None = Field(
+        default=None, description="One character, `tab`, or `whitespace` for runs of spaces and tabs."
+    )
     decimal: Literal[".", ","] | None = Field(default=None, description="The other mark then groups thousands.")
     header: bool | None = Field(default=None, description="Whether the first row names the columns.")
     skip_rows: int | None = Field(default=None, ge=0, le=10**9, description="Lines to pass over at the top.")
@@ -37,8 +43,10 @@ class ReadOptions(Parameters):
     date_order: Literal["dmy", "mdy", "ymd"] | None = Field(default=None, description="Of dates like 03/04/25.")
     missing: list[str] = Field(default=[], description="Cells that mean missing in every column.")
     column_names: list[str] = Field(default=[], description="One for each column, in order.")
-    column_types: list[str] = Field(default=[], description="Each as `name:type`, such as `zip:text`.")
+    column_types: list[str] = Field(default=[], description="Each as `name:type`, such as `zip:text` or `p:vector`.")
     strip_suffix: list[str] = Field(default=[], description="Each as `name:suffix`, such as `income:.`.")
+    columns: list[str] = Field(default=[], description="The only columns to keep. A nested one stands for its parts.")
+    exclude_columns: list[str] = Field(default=[], description="Columns to leave out, whatever they hold.")
 
     @model_validator(mode="before")
     @classmethod
@@ -57,8 +65,10 @@ class ReadOptions(Parameters):
     def _one_character(cls, delimiter: str | None) -> str | None:
         if delimiter in ("tab", "\\t"):
             return "\t"
-        if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n\0'):
-            raise problem("invalid_delimiter", "Give `tab`, or one character that is no quote or line end")
+        if delimiter is not None and delimiter != WHITESPACE and (len(delimiter) != 1 or delimiter in '"\r\n\0'):
+            raise problem(
+                "invalid_delimiter", "Give `tab`, `whitespace`, or one character that is no quote or line end"
+            )
         return delimiter
 
 
@@ -83,6 +93,8 @@ class ReadAs(Reply):
     column_names: list[str] | None = None
     column_types: list[str] | None = None
     strip_suffix: list[str] | None = None
+    columns: list[str] | None = None
+    exclude_columns: list[str] | None = None
 
 
 class Column(Reply):

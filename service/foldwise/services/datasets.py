@@ -61,7 +61,9 @@ def _readers(size: int) -> Readers:
 
 def upload(project: Project, path: Path, options: UploadOptions, idempotency_key: str | None) -> Dataset:
     """`path` is in a folder of its own, which takes the working files too."""
-    key = make_key(idempotency_key, lambda: ["datasets", options.model_dump(), _hash_file(path)])
+    # A key that was stored before these options existed must still match its request.
+    unused = {option for option in ("columns", "exclude_columns") if not getattr(options, option)}
+    key = make_key(idempotency_key, lambda: ["datasets", options.model_dump(exclude=unused), _hash_file(path)])
     if earlier := project.made_before(key):
         return get_dataset(project, earlier)
     settings, stored = project.store.settings, path.with_name("table.parquet")

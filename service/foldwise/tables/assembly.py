@@ -11,31 +11,45 @@ from foldwise.tables import column_options
 from foldwise.tables.clues import Fork, TypedColumn, settle
 from foldwise.tables.column_doubts import Finding, ReadColumn, find_doubts, word_doubts
 from foldwise.tables.column_types import PLAIN, Readings, Spelling, infer_type, require_type, written_spellings
-from foldwise.tables.frame import Place, ReadTable, type_of
+from foldwise.tables.flattening import FlatColumns
+from foldwise.tables.frame import Place, ReadTable, refuse_rows, type_of
+from foldwise.tables.limits import Limits
 from foldwise.tables.raw_table import Holds, RawColumn, RawTable
 from foldwise.tables.writing import as_text
 
 # A column that is being typed takes several times its memory, so only this share of them are at once.
 _COLUMNS_A_THREAD = 4
 _ROWS_WORTH_THREADS = 20_000
+_ECHOED = {"missing", "column_names", "columns", "exclude_columns", "column_types", "strip_suffix"}
 
 
-def assemble(raw: RawTable, options: ReadOptions) -> ReadTable:
+def assemble(raw: RawTable, options: ReadOptions, limits: Limits) -> ReadTable:
     if not (raw.n_rows and raw.columns):
         raise InvalidInputError("empty_table", "The table has no rows. Send at least one.", "file")
-    names, renamed = column_options.name_columns([column.name for column in raw.columns], options.column_names)
+    names, renamed = column_options.name_columns([name for name, _ in raw.columns], options.column_names)
+    typed = {entry.rpartition(":")[0] for entry in options.column_types}
+    raw.keep_text(
+        [
+            place
+            for place, name in enumerate(names)
+            if name in typed or any(entry.startswith(f"{name}:") for entry in options.strip_suffix)
+        ]
+    )
+    flat = FlatColumns(raw, names, options, limits)
+    names = list(flat.columns)
     typist = _Typist(
         options.missing,
-        column_options.declared_types(options.column_types, names),
-        column_options.declared_suffixes(options.strip_suffix, names),
+        column_options.declared_types(options.column_types, flat.known),
+        column_options.declared_suffixes(options.strip_suffix, flat.known),
         written_spellings(options),
         raw.place,
     )
-    raw.keep_text([place for place, name in enumerate(names) if name in typist.types or name in typist.suffixes])
+    flat.refuse_nested(typist.types, "column_types")
+    flat.refuse_nested(typist.suffixes, "strip_suffix")
     threads = min(pl.thread_pool_size(), len(names) // _COLUMNS_A_THREAD) if raw.n_rows > _ROWS_WORTH_THREADS else 1
     with ThreadPoolExecutor(max(threads, 1)) as pool:
-        columns, findings, unused = zip(*pool.map(typist.read, names, raw.columns), strict=True)
-    notices = [*raw.notices, *renamed, *(notice for each in unused for notice in each)]
+        columns, findings, unused = zip(*pool.map(typist.read, names, flat.columns.values()), strict=True)
+    notices = [*raw.notices, *renamed, *flat.notices, *(notice for each in unused for notice in each)]
     chosen: dict[str, str | None] = {}
     for option in ("decimal", "date_order"):
         choice, doubts = settle(option, columns, raw.read_as.delimiter)
@@ -46,7 +60,7 @@ def assemble(raw: RawTable, options: ReadOptions) -> ReadTable:
         for column in columns
     }
     notices += word_doubts(finding for each in findings for finding in each)
-    echoed = options.model_dump(include={"missing", "column_names", "column_types", "strip_suffix"})
+    echoed = options.model_dump(include=_ECHOED)
     return ReadTable(frame, raw.read_as.model_copy(update=echoed | chosen), notices)
 
 
@@ -67,6 +81,9 @@ class _Typist:
         notices: list[Notice] = []
         if isinstance(cells, Readings):
             return TypedColumn(name, cells, None), [], []
+        if cells.dtype == pl.Float64 and cells.is_infinite().any():
+            cells = column_options.without_listed(cells, self.missing)
+            refuse_rows(name, cells.is_infinite(), "infinite_value", "is infinite", self.place)
         if cells.dtype != pl.String:
             if wanted in (None, type_of(cells)) and name not in self.suffixes:
                 return TypedColumn(name, Readings({"": cells}), None), [], []

@@ -9,7 +9,7 @@ import polars as pl
 
 from foldwise.core.labels import likeness
 from foldwise.errors import Notice
-from foldwise.tables import dates, numbers
+from foldwise.tables import dates, lists, numbers
 from foldwise.tables.column_types import PERHAPS_ZERO, PLAIN, Spelling, unreadable_rows, without_markers
 from foldwise.tables.frame import Place, by_row, type_of
 from foldwise.tables.writing import to_cells
@@ -21,6 +21,7 @@ LIKE_NUMBER = (
 )
 _CODE = r"^-?[0-9]{1,15}$"
 _WITH_UNIT = r"^[-+]?[0-9][0-9.,]*\s?([\p{L}°][\p{L}/²³]{0,7})$"
+_VECTOR = rf"^(?:array\(|tensor\(|DenseVector\()?\[\s*(?:np\.\w+\()?-?[0-9][^\[\]]*[,\s][^\[\]]*\]|{lists.SPARSE_TEXT}"
 _MOST_CODES = 20
 # So few, such as 8 GB and 16 GB, do as categories.
 _MOST_SIZES = 5
@@ -98,6 +99,14 @@ def _dates_as_text(column: ReadColumn) -> str | None:
     return column.cells(strays) if len(strays) else "its dates as strings"
 
 
+def _vectors_as_text(column: ReadColumn) -> str | None:
+    if not column.is_mostly(_VECTOR):
+        return None
+    # A few ranges such as [0, 10] are the labels of bins.
+    is_bins = len(column.distinct) <= _MOST_CODES and len(column.distinct) < column.source.count() / 2
+    return None if is_bins else column.cell(column.present.str.contains(_VECTOR).arg_true()[0])
+
+
 def _markers_kept(column: ReadColumn) -> str | None:
     return quote_all(column.distinct.filter(without_markers(column.distinct).is_null()), 3)
 
@@ -160,7 +169,7 @@ _DOUBTS = (
         _numbers_as_text,
         "Some columns look like numbers but are text, so a model would take them for categories: {}. Write finite "
         "numbers, in one notation and unit. For a file, list stray words under `missing`, or settle the type with "
-        "`column_types`. Remove a row of units or a repeated header.",
+        "`column_types`. Remove a row of units.",
     ),
     _Doubt(
         "numbers_with_units",
@@ -176,6 +185,13 @@ _DOUBTS = (
         "Some columns look like dates but are text, so a model would take them for categories: {}. Write dates "
         "that exist, as 2025-03-31 or 2025-03-31T14:30:00Z. For a file, list stray words under `missing`, or set "
         "`date_order` or `column_types`.",
+    ),
+    _Doubt(
+        "vectors_read_as_text",
+        "text",
+        _vectors_as_text,
+        "Some columns look like vectors but are text: {}. For a file, `column_types` with `name:vector` makes a "
+        "column of each place.",
     ),
     _Doubt(
         "possible_missing_marker",

@@ -1,6 +1,6 @@
 """The columns' names, and the read options that refer to them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import get_args
 
 import polars as pl
@@ -34,7 +34,7 @@ def name_columns(found: Sequence[str], asked: Sequence[str] = ()) -> tuple[list[
 def _check_names(asked: Sequence[str], width: int) -> None:
     if len(asked) != width:
         message = (
-            f"`column_names` has {count(len(asked), 'name')}, and the table {count(width, 'column')}. "
+            f"`column_names` has {count(len(asked), 'name')}, and the file {count(width, 'column')}. "
             "Repeat the option once for each column."
         )
         raise InvalidInputError("invalid_option", message, "column_names")
@@ -44,13 +44,19 @@ def _check_names(asked: Sequence[str], width: int) -> None:
         raise InvalidInputError("duplicate_column", message, "column_names")
 
 
-def declared_types(entries: list[str], names: Sequence[str]) -> dict[str, ColumnType]:
+def declared_vectors(entries: list[str]) -> set[str]:
+    return {entry.removesuffix(":vector") for entry in entries if entry.endswith(":vector")}
+
+
+def declared_types(entries: list[str], names: Collection[str]) -> dict[str, ColumnType]:
     types: dict[str, ColumnType] = {type_: type_ for type_ in get_args(ColumnType)}
     declared: dict[str, ColumnType] = {}
     for entry in entries:
         name, colon, wanted = entry.rpartition(":")
+        if colon and wanted == "vector":
+            continue
         if not colon or wanted not in types:
-            message = f"Write {quote(entry)} as `name:type`, where the type is one of {quote_all(types)}."
+            message = f"Write {quote(entry)} as `name:type`, where the type is one of {quote_all([*types, 'vector'])}."
             raise InvalidInputError("invalid_option", message, "column_types")
         require_column(name, names, "column_types")
         if declared.setdefault(name, types[wanted]) != wanted:
@@ -59,7 +65,7 @@ def declared_types(entries: list[str], names: Sequence[str]) -> dict[str, Column
     return declared
 
 
-def declared_suffixes(entries: list[str], names: Sequence[str]) -> dict[str, list[str]]:
+def declared_suffixes(entries: list[str], names: Collection[str]) -> dict[str, list[str]]:
     suffixes: dict[str, list[str]] = {}
     for entry in entries:
         # Both a name and a suffix may hold a colon.

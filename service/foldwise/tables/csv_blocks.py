@@ -4,12 +4,14 @@ Left to itself, polars pads short rows and drops stray quotes. A block that has 
 for `csv_rows` to read or refuse.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-_QUOTE, _LF, _CR = b'"\n\r'
+from foldwise.schemas.datasets import WHITESPACE
+
+_QUOTE, _LF, _CR, _SPACE, _TAB = b'"\n\r \t'
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,8 @@ def split_regular(data: bytes, offset: int, line: int, delimiter: str, width: in
         return None
     ends = breaks[ending]
     chars, quotes = chars[: ends[-1] + 1], quotes[quotes < ends[-1]]
+    if delimiter == WHITESPACE:
+        return _split_at_runs(chars, offset, line, width)
     if not _quotes_enclose_cells(chars, quotes, delimiter):
         return None
     if has_returns:
@@ -53,6 +57,21 @@ def split_regular(data: bytes, offset: int, line: int, delimiter: str, width: in
         return None
     lines = pl.Series(line + np.concatenate([[0], ending[:-1] + 1]), dtype=pl.UInt32)
     return Block(cells, lines, offset + len(chars), line + int(ending[-1]) + 1)
+
+
+def _split_at_runs(chars: np.ndarray, offset: int, line: int, width: int) -> Block | None:
+    """Leaves one space of each run between two cells, and none at a line's ends."""
+    is_break = (chars == _LF) | (chars == _CR)
+    is_gap = ((chars == _SPACE) | (chars == _TAB)) & ~np.logical_xor.accumulate(chars == _QUOTE)
+    starts, stops = np.flatnonzero(np.diff(is_gap, prepend=False)).reshape(-1, 2).T
+    # The row splitter knows what to do with a comment, and with spaces that make up a line.
+    if (chars[starts - 1] == ord("#")).any() or (is_break[starts - 1] & is_break[stops]).any():
+        return None
+    is_kept, squeezed = ~is_gap, np.where(is_gap, np.uint8(_SPACE), chars)
+    is_kept[starts[~is_break[starts - 1] & ~is_break[stops]]] = True
+    # A last CR ends its row only where something other than LF follows.
+    block = split_regular(squeezed[is_kept].tobytes() + b" ", offset, line, " ", width)
+    return replace(block, next_offset=offset + len(chars)) if block else None
 
 
 def _quotes_enclose_cells(chars: np.ndarray, quotes: np.ndarray, delimiter: str) -> bool:

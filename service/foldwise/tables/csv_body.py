@@ -10,9 +10,10 @@ from pathlib import Path
 import polars as pl
 
 from foldwise.errors import InvalidInputError, Notice
+from foldwise.schemas.datasets import WHITESPACE
 from foldwise.tables.csv_blocks import Block, split_regular
-from foldwise.tables.csv_rows import Splitter, open_lines
-from foldwise.tables.grid import is_empty_row, warn_of_empty_rows
+from foldwise.tables.csv_rows import COMMENT, Splitter, open_lines
+from foldwise.tables.grid import is_empty_row, is_repeated_header, warn_of_empty_rows, warn_of_repeated_headers
 from foldwise.tables.limits import MB, Limits
 from foldwise.wording import count, quote
 
@@ -31,9 +32,14 @@ class Shape:
 
 
 class Body:
-    """The rows from `offset` on. `lines` and `notices` are known once `read` has given them all."""
+    """The rows from `offset` on. `lines` and `notices` are known once `read` has given them all.
 
-    def __init__(self, path: Path, offset: int, line: int, shape: Shape, limits: Limits) -> None:
+    A row that has the cells `header` is left out.
+    """
+
+    def __init__(self, path: Path, offset: int, line: int, shape: Shape, header: list[str], limits: Limits) -> None:
+        self._header, self._repeats = header, pl.Series(dtype=pl.UInt32)
+        self._comments: list[int] = []
         self._path, self._start, self._shape, self._limits = path, (offset, line), shape, limits
         self._uneven: list[int] = []
         self._gaps: list[range] = []
@@ -52,6 +58,13 @@ class Body:
 
     def notices(self) -> list[Notice]:
         notices = warn_of_empty_rows(self._empty, self.lines[-1], "line")
+        notices += warn_of_repeated_headers(self._repeats, "line")
+        if self._comments:
+            message = (
+                f"Left out {count(len(self._comments), 'comment')} below the first row, first in line "
+                f"{self._comments[0]}. If `#` is a cell there, quote it."
+            )
+            notices.append(Notice("rows_dropped", message))
         if self._gaps:
             message = (
                 f"The file has one column, so {count(sum(map(len, self._gaps)), 'blank line')} became missing cells, "
@@ -93,6 +106,11 @@ class Body:
                 start = lines.number - 1
                 if not (cells := splitter.split(text, lines, start)):
                     continue
+                is_comment = shape.delimiter == WHITESPACE and text.startswith(COMMENT)
+                if is_comment and (cells := cells[1:]) != self._header:
+                    self._comments.append(start)
+                    line = lines.number
+                    continue
                 # A blank line amid a lone column is an empty cell.
                 if shape.usual == 1 and (gap := range(line, start)):
                     self._limits.check_shape(len(gap), 1)
@@ -110,7 +128,10 @@ class Body:
 
     def _fit(self, cells: list[str], line: int) -> list[str]:
         shape = self._shape
-        if "".join(cells).strip():
+        # R's header has no cell above the row names.
+        if self._header in (cells, ["", *cells]):
+            cells = self._header
+        elif "".join(cells).strip():
             if len(cells) < shape.least or "".join(cells[shape.most :]).strip():
                 raise _ragged(cells, line, shape)
             if len(cells) != shape.usual and not self._uneven:
@@ -123,17 +144,21 @@ class Body:
         if self._shape.usual > 1 and (empty := is_empty_row(cells)).any():
             self._empty.append(lines.filter(empty))
             cells, lines = cells.filter(~empty), lines.filter(~empty)
+        if (repeated := is_repeated_header(cells, self._header, lines, "line")).any():
+            self._repeats.append(lines.filter(repeated))
+            cells, lines = cells.filter(~repeated), lines.filter(~repeated)
         self.lines.append(lines)
         return cells
 
 
 def _ragged(cells: list[str], line: int, shape: Shape) -> InvalidInputError:
     expected = shape.least if len(cells) < shape.least else shape.most
+    mark = " " if shape.delimiter == WHITESPACE else shape.delimiter
     model = f"line {shape.first_line} has {expected:,}"
     return InvalidInputError(
         "ragged_row",
-        f"Line {line} has {count(len(cells), 'cell')} where {model}: {quote(shape.delimiter.join(cells))}. Give every "
-        f"row the same number, and quote cells that hold {quote(shape.delimiter)}. If titles come before the header, "
+        f"Line {line} has {count(len(cells), 'cell')} where {model}: {quote(mark.join(cells))}. Give every "
+        f"row the same number, and quote cells that hold {quote(mark)}. If titles come before the header, "
         "set `skip_rows`; if the delimiter is another, `delimiter`; if the header lacks a name, `column_names`.",
         "file",
     )

@@ -1,15 +1,18 @@
 """A CSV file as a raw table."""
 
 from collections import deque
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from foldwise.errors import InvalidInputError, Notice
 from foldwise.schemas.datasets import ReadAs, ReadOptions
 from foldwise.tables.csv_body import Body, Shape
 from foldwise.tables.csv_columns import PackedColumns
-from foldwise.tables.csv_dialect import Sample, detect_delimiter, hinted_delimiter, split_sample
-from foldwise.tables.csv_rows import Splitter, open_lines
+from foldwise.tables.csv_dialect import Sample, detect_delimiter, hinted_delimiter, mend_header, split_sample
+from foldwise.tables.csv_rows import Splitter, double_escaped_quotes, open_lines
 from foldwise.tables.decoding import Text
 from foldwise.tables.grid import only_a_header, used_columns
 from foldwise.tables.layout import SAMPLE_ROWS, Layout, find_layout, usual_width
@@ -18,21 +21,39 @@ from foldwise.tables.raw_table import RawColumn, RawTable
 
 _SAMPLE_BYTES = MB
 _FEWEST_SAMPLE_LINES = 10
+_ESCAPED_QUOTES = Notice(
+    "backslash_escapes",
+    'Inside quoted cells, \\" was read as a quote and \\\\ as a backslash, as Spark writes them. If the backslashes '
+    'are text, write each quote as "".',
+)
 
 
-def read_csv(text: Text, options: ReadOptions, limits: Limits) -> RawTable:
-    sample = _take_sample(text.path, options)
+def read_csv(text: Text, options: ReadOptions, limits: Limits, spare: Path) -> RawTable:
+    """`spare` is for a working file."""
+    try:
+        return _read(text, options, limits)
+    except InvalidInputError as error:
+        if error.code in ("broken_quote", "ragged_row") and b'\\"' in (content := text.path.read_bytes()):
+            limits.write(spare, [double_escaped_quotes(content)])
+            del content
+            with suppress(InvalidInputError):
+                return _read(replace(text, path=spare, notices=[*text.notices, _ESCAPED_QUOTES]), options, limits)
+        raise
+
+
+def _read(text: Text, options: ReadOptions, limits: Limits) -> RawTable:
+    sample = mend_header(_take_sample(text.path, options), options)
     limits.check_shape(0, usual_width(sample.rows))
     layout = find_layout(sample.rows, options, "line")
     shape = _find_shape(layout, sample.delimiter, options)
     limits.check_shape(0, shape.most)
-    names: list[str] = []
+    names = layout.rows[0].cells if layout.has_header else []
     with open_lines(text.path) as lines:
         skipped = shape.first_line - 1
         deque(islice(lines, skipped), maxlen=0)
         if layout.has_header:
-            names = [cell.strip() for cell in Splitter(shape.delimiter).split(next(lines), lines, shape.first_line)]
-    open_body = partial(Body, text.path, lines.offset, lines.number, shape, limits)
+            Splitter(shape.delimiter).split(next(lines), lines, shape.first_line)
+    open_body = partial(Body, text.path, lines.offset, lines.number, shape, layout.repeatable_names, limits)
     body, columns = open_body(), PackedColumns(shape.most, options, lambda: open_body().read())
     for cells in body.read():
         columns.add(cells)
@@ -44,11 +65,11 @@ def read_csv(text: Text, options: ReadOptions, limits: Limits) -> RawTable:
         format="csv", encoding=text.encoding, delimiter=shape.delimiter, header=layout.has_header, skip_rows=skipped
     )
     return RawTable(
-        [RawColumn(names[place], partial(columns.take, place), "written") for place in used],
+        [(names[place], RawColumn(partial(columns.take, place), "written")) for place in used],
         len(body.lines),
         lambda row: f"line {body.lines[row]}",
         read_as,
-        [*text.notices, *layout.notices, *body.notices()],
+        [*text.notices, *layout.notices, *([] if options.column_names else sample.notices), *body.notices()],
         lambda places: columns.keep_text(used[place] for place in places),
     )
 

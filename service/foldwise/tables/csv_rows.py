@@ -13,8 +13,12 @@ from pathlib import Path
 from typing import Self
 
 from foldwise.errors import InvalidInputError
+from foldwise.schemas.datasets import WHITESPACE
 
 LONGEST_ROW = 2**24
+# As `numpy.savetxt` starts its header and footer.
+COMMENT = "# "
+_WORD = re.compile(r"[^ \t\r\n]+")
 
 
 class Lines:
@@ -52,28 +56,45 @@ def open_lines(path: Path, offset: int = 0, number: int = 1) -> Iterator[Lines]:
 class Splitter:
     def __init__(self, delimiter: str) -> None:
         self._delimiter = delimiter
-        mark, padding = re.escape(delimiter), " \t".replace(delimiter, "")
-        quoted = rf'"((?:[^"]++|"")*+)("?)[{padding}]*+'
-        self._cell = re.compile(rf"[{padding}]*+(?:{quoted}|([^{mark}\r\n]*+))({mark}|[\r\n]|\Z)?")
+        quoted = r'"((?:[^"]++|"")*+)("?)'
+        if delimiter == WHITESPACE:
+            cell = rf"[ \t]*+(?:{quoted}|([^ \t\r\n]*+))(?:([ \t]*+(?:[\r\n]|\Z))|([ \t]))?"
+        else:
+            mark, padding = re.escape(delimiter), "[{}]*+".format(" \t".replace(delimiter, ""))
+            cell = rf"{padding}(?:{quoted}{padding}|([^{mark}\r\n]*+))(?:([\r\n]|\Z)|({mark}))?"
+        self._cell = re.compile(cell)
 
     def split(self, text: str, more: Iterator[str], line: int) -> list[str]:
         """The cells of the row that starts with this line. A blank line has none, where `""` has one."""
-        if '"' not in text:
-            cells = text.rstrip("\r\n").split(self._delimiter)
-            return cells if len(cells) > 1 or cells[0].strip() else []
+        if '"' not in text or (self._delimiter == WHITESPACE and text.startswith(COMMENT)):
+            cells = self.split_plainly(text)
+            return cells if len(cells) > 1 or "".join(cells).strip() else []
         cells, position = [], 0
         while found := self._cell.match(text, position):
-            quoted, closing, bare, end = found.groups()
+            quoted, closing, bare, end, delimiter = found.groups()
             if quoted is not None and not closing:
                 text, position = text[position:] + _rest_of_cell(more, line), 0
                 continue
-            if end is None:
+            if end is None and delimiter is None:
                 raise _broken_quote(line, f"has text after the closing quote of cell {len(cells) + 1}")
             cells.append(bare if quoted is None else quoted.replace('""', '"'))
-            if end != self._delimiter:
+            if delimiter is None:
                 break
             position = found.end()
         return cells
+
+    def split_plainly(self, text: str) -> list[str]:
+        """With no regard to quotes."""
+        return _WORD.findall(text) if self._delimiter == WHITESPACE else text.rstrip("\r\n").split(self._delimiter)
+
+
+def double_escaped_quotes(content: bytes) -> bytes:
+    """Spark, and R's `write.table`, put a backslash before a quote inside a quoted cell."""
+
+    def rewrite(cell: re.Match[bytes]) -> bytes:
+        return b"\\".join(part.replace(b'\\"', b'""') for part in cell[0].split(b"\\\\"))
+
+    return re.sub(rb'(?s)"(?:[^"\\]++|\\.)*+(?:"|\\?\Z)', rewrite, content)
 
 
 def _rest_of_cell(more: Iterator[str], line: int) -> str:

@@ -23,6 +23,14 @@ _UNSUPPORTED = {
     _GZIP: "gzipped twice",
     rb"BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "compressed otherwise than with gzip",
     rb"(?s).{257}ustar[\x00 ]": "a tar archive",
+    rb"(?s)PARE.*[\x00-\x08\x0e-\x1f]": "encrypted Parquet",
+    rb"(?s)FEA1.*\x00": "Feather of version 1",
+    rb"(?s)ORC.*\x00": "ORC",
+    rb"Obj\x01": "Avro",
+    rb"\x93NUMPY": "a numpy array, as `numpy.save` writes it",
+    rb"\x89HDF\r\n": "HDF5",
+    rb"(?s)\x80[\x02-\x05]": "a Python pickle",
+    rb"(RD[AX][23]\n)?X\n\x00\x00": "an R object, as `saveRDS` or `save` writes it",
     rb"%PDF-": "a PDF document",
     rb"SQLite format 3\x00": "a SQLite database",
     rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|table|\?xml)": "HTML or XML",
@@ -71,7 +79,10 @@ def unsupported(what: str) -> InvalidInputError:
     return InvalidInputError("unsupported_format", message, "file")
 
 
+def first_line_of(error: object) -> str:
+    return str(error).strip().partition("\n")[0][:200]
+
+
 def damaged(format_name: str, error: BaseException) -> InvalidInputError:
-    cause = str(error).strip().partition("\n")[0][:200]
-    message = f"The file cannot be read as whole, valid {format_name} ({cause}). Write or send it again."
+    message = f"The file cannot be read as whole, valid {format_name} ({first_line_of(error)}). Write or send it again."
     return InvalidInputError("unreadable_file", message, "file")

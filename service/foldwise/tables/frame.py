@@ -51,5 +51,14 @@ def require_column(name: str, known: Iterable[str], location: str) -> None:
         )
 
 
+def refuse_rows(name: str, faulty: pl.Series, code: str, fault: str, place: Place = by_row) -> None:
+    if len(rows := faulty.arg_true()):
+        message = (
+            f"Column {quote(name)} {fault} in {place(rows[0])}. Correct such cells, make them missing, or leave the "
+            "column out with `exclude_columns`."
+        )
+        raise InvalidInputError(code, message, "file")
+
+
 def blank_out(cells: pl.Series, where: pl.Series) -> pl.Series:
     return cells.set(where.fill_null(False), None) if where.any() else cells

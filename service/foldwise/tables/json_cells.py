@@ -19,13 +19,13 @@ class JsonColumn:
 
     def __init__(self, cells: Sequence[Cell] = ()) -> None:
         self._pieces: list[pl.Series] = []
-        self._types: set[type] = set()
+        self.types: set[type] = set()
         self._largest_whole = 0
         self.extend(cells)
 
     @property
     def is_strings(self) -> bool:
-        return self._types <= {str}
+        return self.types <= {str}
 
     @property
     def holds(self) -> Holds:
@@ -37,18 +37,18 @@ class JsonColumn:
         if str in types and "" in cells:
             cells = [None if cell == "" else cell for cell in cells]
             types = set(map(type, cells)) - {type(None)}
-        self._types |= types
+        self.types |= types
         if int in types:
             self._largest_whole = max(self._largest_whole, max(abs(cell) for cell in cells if type(cell) is int))
         dtype = self._dtype(types)
         self._pieces.append(pl.Series(cells if dtype else list(map(_spell, cells)), dtype=dtype or pl.String))
 
     def finish(self) -> pl.Series:
-        if dtype := self._dtype(self._types):
+        if dtype := self._dtype(self.types):
             return pl.concat([piece.cast(dtype) for piece in self._pieces])
         text = pl.concat(list(map(as_text, self._pieces)))
         bits = {"0": 0, "1": 1, "false": 0, "true": 1}
-        if bool in self._types and text.is_in(["0", "1"]).any() and text.is_in(list(bits)).all():
+        if bool in self.types and text.is_in(["0", "1"]).any() and text.is_in(list(bits)).all():
             return text.replace_strict(bits, return_dtype=pl.Int64)
         return text
 

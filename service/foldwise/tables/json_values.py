@@ -34,6 +34,10 @@ class JsonValues:
         self.is_array = self._take("[")
 
     @property
+    def position(self) -> int:
+        return self._position
+
+    @property
     def is_done(self) -> bool:
         self._take("")
         return self._position == len(self._text)

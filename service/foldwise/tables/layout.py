@@ -53,6 +53,11 @@ class Layout:
     has_header: bool
     notices: list[Notice]
 
+    @property
+    def repeatable_names(self) -> list[str]:
+        """The header's cells, if a row that has them again cannot be data."""
+        return self.rows[0].cells if self.has_header and _is_unlike_data(self.rows) else []
+
 
 def usual_width(rows: Sequence[Row]) -> int:
     """Titles are narrow, and may outnumber a small table's rows."""
@@ -76,6 +81,26 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, unit: str) -> Layout:
     rows = rows[start:]
     has_header, doubts = _find_header(rows, options, unit) if options.header is None else (options.header, [])
     return Layout(rows, has_header, notices + doubts)
+
+
+def _without_repeats(rows: Sequence[Row]) -> list[Row]:
+    """The first row, and those that do not have its cells again, in any order."""
+    names = sorted([bare_name(rows[0].cells[0]), *rows[0].cells[1:]])
+    return [rows[0], *(row for row in rows[1:] if sorted([bare_name(row.cells[0]), *row.cells[1:]]) != names)]
+
+
+def _is_unlike_data(rows: Sequence[Row]) -> bool:
+    """Whether the first row has a word that only its repeats have again, or is pandas' numbers after a gap."""
+    first, *others = _without_repeats(rows[:_VOTING_ROWS])
+    words = {cell for cell in first.cells if _kind(cell) == "text"}
+    if not words:
+        return not first.cells[0] and all(row.cells[0] for row in others)
+    return bool(others) and bool(words.difference(*(row.cells for row in others)))
+
+
+def bare_name(cell: str) -> str:
+    """Where files are joined, each one's first name keeps its byte-order mark or comment mark."""
+    return cell.removeprefix("\ufeff").removeprefix("#").strip(' "')
 
 
 def _kind(cell: str) -> str | None:
@@ -156,6 +181,9 @@ def _starts_table(titles: Sequence[Row], rows: Sequence[Row], options: ReadOptio
 def _find_header(rows: Sequence[Row], options: ReadOptions, unit: str) -> tuple[bool, list[Notice]]:
     """A row of data taken for names would be lost in silence, and names taken for data would add one."""
     first, votes = rows[0], _Votes.of(rows)
+    if (votes.recurring or votes.values) and _is_unlike_data(rows) and _has_repeated_header(rows):
+        rows = _without_repeats(rows)
+        votes = _Votes.of(rows)
     shown = f"The first row ({quote_all(first.cells, 4)}), in {unit} {first.line},"
     if len(rows) == 1 or first.cells[: first.reach] == options.column_names:
         return True, []
@@ -170,6 +198,17 @@ def _find_header(rows: Sequence[Row], options: ReadOptions, unit: str) -> tuple[
         # pandas and R leave the first column, of row names, unnamed.
         is_doubtful = bool(votes.recurring) or "" in first.cells[1 : rows[1].reach]
     return True, [Notice("doubtful_header", f"{shown} was taken for names. {_HEADER_ADVICE}")] if is_doubtful else []
+
+
+def _has_repeated_header(rows: Sequence[Row]) -> bool:
+    """Joined files repeat their header. A row of data that recurs would have some of its cells in other rows too."""
+    first, *others = _without_repeats(rows[:_VOTING_ROWS])
+    names = set(first.cells)
+    if len(names) < len(first.cells) or not others:
+        return False
+    if len(names) == 1:
+        return all(_kind(row.cells[0]) != "text" for row in others)
+    return all(names.isdisjoint(filter(None, row.cells)) for row in others)
 
 
 def _may_be_names(first: Row, votes: _Votes) -> bool:

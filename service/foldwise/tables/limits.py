@@ -10,6 +10,7 @@ import psutil
 
 from foldwise.errors import InvalidInputError, StorageFullError
 from foldwise.settings import Settings
+from foldwise.wording import quote
 
 MB = 2**20
 _CELL_BYTES = 8
@@ -44,6 +45,20 @@ class Limits:
             raise _over("too_many_columns", f"The table has more than {self.columns:,} columns", "MAX_COLUMNS")
         if rows * columns * _CELL_BYTES > self.memory_mb * MB:
             raise self.out_of_memory()
+
+    def check_spread(self, name: str, rows: int, columns: int) -> None:
+        """`columns` is what the table has once the nested column `name` is spread."""
+        if columns > self.columns:
+            code, what, setting = "too_many_columns", f"has more than {self.columns:,} columns", "MAX_COLUMNS"
+        elif rows * columns * _CELL_BYTES > self.memory_mb * MB:
+            code, what, setting = "table_too_large", f"takes more than {self.memory_mb:,} MB", "READ_MEMORY_MB"
+        else:
+            return
+        message = (
+            f"With a column for each part of {quote(name)}, the table {what}. Leave it out with `exclude_columns`, "
+            f"name the parts to keep in `columns`, or raise FOLDWISE_{setting}."
+        )
+        raise InvalidInputError(code, message, "file")
 
     def check_unpacked(self, size: int) -> None:
         if size > self.unpacked_mb * MB:

@@ -1,6 +1,6 @@
 """What every format is first read into: columns in their places, not yet named or typed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -20,16 +20,43 @@ Holds = Literal["written", "plain", "dates", "text"]
 class RawColumn:
     """`load` is called once, so that few columns are unpacked at a time. It gives `Readings` if they are known."""
 
-    name: str
     load: Callable[[], pl.Series | Readings]
     holds: Holds
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    """A column of equally long lists. `at` gives the column of one place in them."""
+
+    width: int
+    at: Callable[[int], RawColumn]
+
+
+@dataclass(frozen=True, eq=False)
+class Fields:
+    """A column of structs or objects."""
+
+    parts: Mapping[str, "LazyPart"]
+
+
+@dataclass(frozen=True)
+class Unfit:
+    """A column that no table can hold. `fault` follows its name in a sentence."""
+
+    fault: str
+
+
+# A column of a file. None is one that was not read, because the options leave it out.
+Part = RawColumn | Vectors | Fields | Unfit | None
+# A function makes the part, and is called only if that may be kept.
+LazyPart = Part | Callable[[], Part]
 
 
 @dataclass(frozen=True, eq=False)
 class RawTable:
     """`keep_text` is told, before any is loaded, the places of the columns that must not come as `Readings`."""
 
-    columns: list[RawColumn]
+    columns: Sequence[tuple[str, LazyPart]]
     n_rows: int
     place: Place
     read_as: ReadAs
@@ -37,6 +64,6 @@ class RawTable:
     keep_text: Callable[[list[int]], None] = lambda _: None
 
 
-def held(name: str, cells: pl.Series, holds: Holds) -> RawColumn:
+def held(cells: pl.Series, holds: Holds) -> RawColumn:
     """Lets go of the cells once they are loaded."""
-    return RawColumn(name, [cells.alias("")].pop, holds)
+    return RawColumn([cells.alias("")].pop, holds)

@@ -40,12 +40,12 @@ def read_file(path: Path, options: ReadOptions, limits: Limits, folder: Path) ->
     if is_gzipped := formats.is_gzipped(path):
         path = formats.unpack(path, folder / "unpacked", limits)
     raw = _read_raw(path, options, limits, folder)
-    table = assemble(raw, options)
+    table = assemble(raw, options, limits)
     read_as = table.read_as.model_copy(update={"compression": "gzip" if is_gzipped else None})
     notices = table.notices
     if read_as.header is not None:
-        notices = notices + doubt_rows(table.frame, read_as.delimiter, raw.place)
-        notices += [] if options.delimiter else doubt_delimiter(table.frame)
+        notices = notices + doubt_rows(table.frame, read_as.delimiter, len(raw.columns), raw.place)
+        notices += [] if options.delimiter or len(raw.columns) > 1 else doubt_delimiter(table.frame)
     return replace(table, read_as=read_as, notices=notices)
 
 
@@ -53,13 +53,13 @@ def _read_raw(path: Path, options: ReadOptions, limits: Limits, folder: Path) ->
     format_ = options.format or formats.binary_format(path)
     if format_ in ("parquet", "arrow", "xlsx"):
         _refuse_idle_options(format_, options)
-        return read_xlsx(path, options, limits) if format_ == "xlsx" else read_arrow(path, format_, limits)
+        return read_xlsx(path, options, limits) if format_ == "xlsx" else read_arrow(path, format_, options, limits)
     text = decode(path, options.encoding, folder / "decoded", limits)
     format_ = format_ or formats.text_format(text.path)
     _refuse_idle_options(format_, options)
     if format_ in ("json", "jsonl"):
-        return read_json(text, format_ == "jsonl", limits)
-    return read_csv(text, options, limits)
+        return read_json(text, format_ == "jsonl", options, limits)
+    return read_csv(text, options, limits, folder / "requoted")
 
 
 def _refuse_idle_options(format_: str, options: ReadOptions) -> None:

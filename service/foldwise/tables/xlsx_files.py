@@ -13,12 +13,19 @@ from foldwise.schemas.datasets import ReadAs, ReadOptions
 from foldwise.tables.column_doubts import LIKE_NUMBER
 from foldwise.tables.column_types import without_markers
 from foldwise.tables.formats import damaged
-from foldwise.tables.grid import is_empty_row, only_a_header, used_columns, warn_of_empty_rows
+from foldwise.tables.grid import (
+    is_empty_row,
+    is_repeated_header,
+    only_a_header,
+    used_columns,
+    warn_of_empty_rows,
+    warn_of_repeated_headers,
+)
 from foldwise.tables.layout import SAMPLE_ROWS, Row, find_layout
 from foldwise.tables.limits import Limits
 from foldwise.tables.raw_table import RawColumn, RawTable, held
 from foldwise.tables.writing import as_text
-from foldwise.tables.xlsx_archive import check_archive, warn_of_lost_cells
+from foldwise.tables.xlsx_archive import check_archive, find_durations, warn_of_lost_cells
 from foldwise.wording import quote, quote_all, suggest
 
 _DAMAGE = (
@@ -43,6 +50,8 @@ def _read(path: Path, options: ReadOptions, limits: Limits) -> RawTable:
     sheet, notices = _choose_sheet(workbook, options.sheet)
     limits.check_shape(0, sheet.width)
     cells, is_number = _cells(workbook, sheet)
+    if durations := find_durations(path, sheet.name):
+        cells = _with_durations(cells, _load(workbook, sheet.name, "duration").to_polars(), durations)
     lines = pl.int_range(1, len(cells) + 1, eager=True)
     is_filled = ~is_empty_row(cells) if cells.width else lines < 0
     sampled = (is_filled & (lines > (options.skip_rows or 0))).arg_true().head(SAMPLE_ROWS)
@@ -50,6 +59,11 @@ def _read(path: Path, options: ReadOptions, limits: Limits) -> RawTable:
     first = layout.rows[0]
     is_body = lines >= first.line + layout.has_header
     kept = is_body & (is_filled | (cells.width == 1 and lines < lines.filter(is_filled)[-1]))
+    repeated = is_repeated_header(cells.filter(kept), layout.repeatable_names, lines.filter(kept), "row")
+    repeats = lines.filter(kept).filter(repeated)
+    is_repeat = lines.is_in(repeats.implode())
+    is_body, kept = is_body & ~is_repeat, kept & ~is_repeat
+    notices += warn_of_repeated_headers(repeats, "row")
     if not kept.any():
         raise only_a_header()
     notices += layout.notices + warn_of_empty_rows(lines.filter(is_body & ~kept), lines.filter(kept)[-1], "row")
@@ -58,7 +72,7 @@ def _read(path: Path, options: ReadOptions, limits: Limits) -> RawTable:
     limits.check_shape(len(cells), cells.width)
     names = first.cells if layout.has_header else [""] * cells.width
     used = used_columns(names, lambda place: (cells[:, place] == "").all(), options)
-    columns = [_raw_column(names[place], cells[:, place], is_number[:, place], options) for place in used]
+    columns = [(names[place], _raw_column(cells[:, place], is_number[:, place], options)) for place in used]
     read_as = ReadAs(format="xlsx", sheet=sheet.name, header=layout.has_header, skip_rows=first.line - 1)
     return RawTable(columns, len(cells), lambda row: f"row {lines[row]}", read_as, notices)
 
@@ -102,15 +116,33 @@ def _cells(workbook: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> tupl
     return pl.DataFrame(texts), pl.DataFrame(flags)
 
 
-def _raw_column(name: str, cells: pl.Series, is_number: pl.Series, options: ReadOptions) -> RawColumn:
+def _with_durations(cells: pl.DataFrame, spans: pl.DataFrame, durations: dict[int, set[int]]) -> pl.DataFrame:
+    """As text, fastexcel gives a duration as a date in 1900; as a duration, it gives any date too."""
+    texts = {}
+    for text, span in zip(cells, spans, strict=True):
+        milliseconds = span.dt.total_milliseconds()
+        timed = milliseconds.is_not_null().arg_true()
+        pairs = zip(timed, milliseconds.gather(timed), strict=True)
+        found = {row: _clock(value) for row, value in pairs if value in durations.get(row, ())}
+        texts[text.name] = text.scatter(list(found), list(found.values())) if found else text
+    return pl.DataFrame(texts)
+
+
+def _clock(milliseconds: int) -> str:
+    minutes, rest = divmod(abs(milliseconds), 60_000)
+    text = f"{'-' * (milliseconds < 0)}{minutes // 60:02}:{minutes % 60:02}:{rest / 1000:06.3f}"
+    return text.removesuffix(".000")
+
+
+def _raw_column(cells: pl.Series, is_number: pl.Series, options: ReadOptions) -> RawColumn:
     """A number of the sheet's own is never in doubt, whatever `decimal` says of those typed as text."""
     cells = cells.replace("", None)
     typed_in = without_markers(cells.filter(~is_number))
     if is_number.any() and not typed_in.str.contains("[0-9]").any():
-        return held(name, cells, "plain")
+        return held(cells, "plain")
     if options.decimal == ",":
         cells = cells.str.replace(".", ",", literal=True).zip_with(is_number, cells)
     elif typed_in.str.contains(LIKE_NUMBER).all():
         # With a fourth decimal, 1.234 cannot pass for a thousand.
         cells = cells.str.replace(r"^(-?[0-9]+\.[0-9]{3})$", "${1}0").zip_with(is_number, cells)
-    return held(name, cells, "written")
+    return held(cells, "written")
