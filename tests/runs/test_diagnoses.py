@@ -2,9 +2,15 @@
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from scipy.special import expit
 
+from benchmarks.model_inference import diagnose
+from foldwise.reports.context import Context
+from foldwise.reports.numbers import number
+from foldwise.reports.runs import describe_run
 from tests.support.direct_runs import as_cells, run_here
+from tests.support.reporting import stored_run
 
 QUICK = {"split": {"kind": "kfold", "folds": 4}, "intervals": {"method": "none"}}
 RANDOM = np.random.default_rng(0)
@@ -76,3 +82,35 @@ def test_a_deep_tree_overfits_where_there_is_little_noise_too():
         run_here("diagnosis", columns, model={"kind": "tree", "min_samples_leaf": 2}, **QUICK)["result"]["verdict"]
         == "overfit"
     )
+
+
+@pytest.mark.parametrize("n_rows", [60, 100])
+def test_a_regression_with_too_many_terms_overfits_with_the_parts_of_theory(n_rows):
+    verdicts, noise, variance = diagnose("linear", n_rows, 30, samples=5)
+    assert verdicts["overfit"] == 5
+    assert noise == pytest.approx(1, rel=0.3)
+    assert variance == pytest.approx(31 / (n_rows - 32), rel=0.35)
+
+
+@pytest.mark.parametrize(
+    ("kind", "n_rows", "n_features"), [("linear", 100, 5), ("linear", 30, 2), ("logistic", 200, 3)]
+)
+def test_a_well_sized_regression_is_balanced(kind, n_rows, n_features):
+    assert diagnose(kind, n_rows, n_features, samples=3)[0]["balanced"] >= 2
+
+
+def test_the_noise_of_a_wide_regression_is_statsmodels_residual_variance():
+    x = np.random.default_rng(0).random((80, 30))
+    y = x.sum(axis=1) + NOISE[:80]
+    columns = {f"x{index}": cells for index, cells in enumerate(x.T)} | {"y": y}
+    errors = run_here("diagnosis", columns, model={"kind": "linear"}, **QUICK)["result"]["errors"]
+    assert errors["noise"] == pytest.approx(sm.OLS(y, sm.add_constant(x)).fit().scale)
+
+
+def test_the_report_says_why_the_parts_have_a_total_of_their_own():
+    columns = {name: cells[:100] for name, cells in WAVE.items()}
+    run = stored_run("diagnosis", columns, model={"kind": "tree"}, **QUICK)
+    total, validation = number(run.result.errors.total), number(run.result.evidence.validation)
+    findings = describe_run(run, Context()).findings
+    assert f"add up to {total}, not {validation}, because" in findings.remarks[-1]
+    assert all(total in tile.notes[0] for tile in findings.tiles)

@@ -1,5 +1,7 @@
 """Fits the core's models on plain columns, with no service between."""
 
+from dataclasses import replace
+
 import numpy as np
 from pydantic import TypeAdapter
 
@@ -16,6 +18,7 @@ def settled(kind, sample, **options):
     """The spec as a run would hand it to the model."""
     levels = [len(c.levels) if isinstance(c, Categories) else None for c in sample.table.features.values()]
     shape = Shape("classification" if sample.table.n_classes else "regression", sample.table.n_classes, levels)
+    shape = replace(shape, is_weighted=sample.is_weighted)
     return MODELS[kind].settle(TypeAdapter(ModelSpec).validate_python({"kind": kind, **options}).model_dump(), shape)
 
 

@@ -61,7 +61,10 @@ def _coefficients(model: Model, interval: str) -> Iterator[Table]:
         reasons = {own.undefined for own in model.coefficients}
         shared = reasons if len(reasons) == 1 else set()
         units = "In log odds for each of the data's own units." if model.labels else "In the data's own units."
-        note = " ".join([units, *filter(None, shared)])
+        is_robust = any(own.interval and own.interval.method.endswith("_sandwich") for own in model.coefficients)
+        # Logistic models that were stored before the option came have the plain sandwich.
+        method = "HC3" if getattr(model.spec, "standard_errors", None) else "the sandwich estimator"
+        note = " ".join([units, *[f"Standard errors are robust ({method})."] * is_robust, *filter(None, shared)])
         header = ["Term", "Estimate", interval, "Standard error", "p-value"]
         yield Table("Coefficients", header, list(map(row, model.coefficients)), note)
 

@@ -3,9 +3,12 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+
+from foldwise.core.arrays import Flags
 from foldwise.core.metrics.catalogue import find_metric
 from foldwise.core.metrics.metric import Metric, UndefinedError
 from foldwise.core.metrics.scorer import Scorer
@@ -17,19 +20,28 @@ from foldwise.core.resampling.splits import Splitter
 from foldwise.core.table import Features
 from foldwise.errors import InvalidInputError, Notice
 from foldwise.runs.leave_one_out import NO_RANKING
-from foldwise.runs.problem import check_size, choose_features, read_truth, sample_of, shape_of
+from foldwise.runs.problem import (
+    check_size,
+    choose_features,
+    frequency_of,
+    read_truth,
+    role_columns,
+    sample_of,
+    shape_of,
+)
 from foldwise.runs.protocol import Checked, Inputs
 from foldwise.runs.specs import settle_model
 from foldwise.runs.splitting import MAX_FOLDS, check_split
 from foldwise.runs.task_choice import choose_task
-from foldwise.runs.truth import ClassTruth, Truth, require_columns, truth_columns
+from foldwise.runs.truth import ClassTruth, Truth, require_columns
 from foldwise.schemas.datasets import Dataset
 from foldwise.schemas.model_specs import ModelSpec
 from foldwise.schemas.runs import Problem
 from foldwise.schemas.splits import Split
 from foldwise.schemas.training import Rebalance
 from foldwise.scoring.rules import tasks_of_metrics
-from foldwise.tables.frame import Frame
+from foldwise.tables.arrays import as_numbers
+from foldwise.tables.frame import Frame, height
 from foldwise.wording import count, quote
 
 Request = TypeVar("Request", bound=Problem)
@@ -62,7 +74,7 @@ class Checking(Generic[Request]):
     notices: list[Notice] = field(default_factory=list)
 
     def shape(self, features: Sequence[str] | None = None) -> Shape:
-        return shape_of(self.request, self.dataset, features)
+        return replace(shape_of(self.request, self.dataset, features), is_weighted=self.sample.is_weighted)
 
     def model(self, model: ModelSpec, features: Sequence[str] | None = None) -> ModelSpec:
         return settle_model(model, self.shape(features))
@@ -70,6 +82,12 @@ class Checking(Generic[Request]):
     def rebalance(self, rebalance: Rebalance | None) -> None:
         if rebalance is None:
             return
+        if rebalance.kind == "smote" and self.sample.size > len(self.sample):
+            message = (
+                "SMOTE draws between a row and its nearest neighbours, which under `frequency` are its own copies. "
+                "Use `oversample` or `class_weights`."
+            )
+            raise InvalidInputError("invalid_request", message, "rebalance.kind")
         Rebalancing(**rebalance.model_dump()).check(self.sample)
         message = (
             "Rebalancing changes the classes' shares in training, so the model's probabilities overstate the rare "
@@ -126,7 +144,7 @@ def check_problem(
 ) -> Checking[Request]:
     """`implied` is the task that other fields call for, and `design` the columns that the resampling goes by.
     Both are by field. Without a `design`, the run validates nothing."""
-    columns = truth_columns(request) | dict(design or {})
+    columns = role_columns(request) | dict(design or {})
     require_columns(columns, dataset)
     roles = {field: name for field, name in columns.items() if not field.endswith("order_by")}
     if clash := next((field for field in design or () if columns[field] == request.target), None):
@@ -134,9 +152,10 @@ def check_problem(
         raise InvalidInputError("invalid_split", f"{message} Name another column.", clash)
     features = choose_features(request, dataset, roles.values())
     frame = inputs.frame(dataset.id, columns.values())
+    is_counted = _is_counted(request, frame)
     objective = tasks_of_metrics({"metric": getattr(request, "metric", None)})
     as_classes = {"categorical": "classification"} if request.target in request.categorical else {}
-    task = choose_task(request, frame[request.target], {**implied, **as_classes, **objective})
+    task = choose_task(request, frame[request.target].filter(is_counted), {**implied, **as_classes, **objective})
     for index, name in enumerate(request.metrics or ()):
         find_metric(name, task, f"metrics[{index}]")
     truth = read_truth(request, task, frame)
@@ -146,7 +165,10 @@ def check_problem(
     if isinstance(truth, ClassTruth):
         classes = truth.classes
         filled |= {"labels": list(classes.labels), "positive": classes.positive_label, "threshold": truth.threshold}
-    notices = [*_warn_of_dropped(request, dataset, len(sample)), *warn_of_copies(dataset, design is not None)]
+    notices = [
+        *_warn_of_dropped(request, int(is_counted.sum()), len(sample)),
+        *warn_of_copies(dataset, design is not None),
+    ]
     return Checking(request.model_copy(update=filled), dataset, frame, truth, sample, notices)
 
 
@@ -160,8 +182,13 @@ def warn_of_copies(dataset: Dataset, is_scored: bool = True) -> list[Notice]:
     return marks if is_scored or not marks else [Notice("probabilities_shifted", message)]
 
 
-def _warn_of_dropped(request: Problem, dataset: Dataset, n_used: int) -> list[Notice]:
-    n_rows = dataset.n_rows
+def _is_counted(request: Problem, frame: Frame) -> Flags:
+    """A row of frequency zero is no row, so nothing goes by it and it is not missed."""
+    name = frequency_of(request)
+    return np.ones(height(frame), dtype=bool) if name is None else as_numbers(frame[name], name, "frequency") != 0
+
+
+def _warn_of_dropped(request: Problem, n_rows: int, n_used: int) -> list[Notice]:
     cause = f"{quote(request.target)} is missing" + (" or the weight is zero" if request.weight else "")
     message = f"Left out {count(n_rows - n_used, 'row')} of {n_rows:,}, where {cause}. Fill them in to use them."
     return [Notice("rows_dropped", message)] if n_used < n_rows else []

@@ -1,14 +1,12 @@
 """Says why a model's error is what it is: noise, bias, variance or its solver."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
-import numpy as np
-
-from foldwise.core.arrays import Floats
 from foldwise.core.features.screening import screen_features
 from foldwise.core.inference.noise import Noise
 from foldwise.core.models.protocol import Shape
@@ -119,7 +117,7 @@ def steps(request: DiagnosisRequest, context: RunContext) -> Steps[Outcome]:
     trainings = [*(replace(own, share=share) for share in SHARES), *([training_of(varied)] if varied else [])]
     folds = yield from validation.score_all(trainings, context.dataset, len(chunks) + len(SHARES) + len(varied) + 2)
     tasks: list[Task] = [
-        partial(error_parts.find_noise, validation, shape),
+        partial(error_parts.find_noise, validation, shape, own.specs[0].get("degree", 1)),
         *(partial(summarise, validation, each) for each in folds),
         *(partial(error_parts.predict_left_out, validation, refitted, chunk) for chunk in chunks),
     ]
@@ -139,16 +137,16 @@ def conclude(
     request: DiagnosisRequest,
     validation: Validation,
     points: Sequence[Point],
-    outputs: Sequence[Floats],
-    noise: tuple[Noise, float],
+    outputs: Sequence[error_parts.LeftOut],
+    noise: tuple[Noise, error_parts.Ceiling],
     has_exact_solver: bool,
     inputs: Inputs,
 ) -> Outcome:
     assert request.metric is not None
     sample, name, own = validation.open(inputs).sample, request.metric, points[len(SHARES) - 1]
-    refits = [error_parts.summarise_refits(each, sample) for each in np.concatenate(outputs).swapaxes(0, 1)]
+    refits = error_parts.summarise_refits(outputs, sample)
     errors = error_parts.take_apart(refits[0], refits[-1] if has_exact_solver else None, *noise)
-    verdict, evidence = _judge(own, _squared_error(request), errors.noise)
+    verdict, evidence = _judge(own, _squared_error(request), errors.noise, len(sample))
     result = DiagnosisResult(
         verdict=verdict,
         evidence=evidence,
@@ -172,20 +170,21 @@ def _warn_of(result: DiagnosisResult) -> Iterator[Notice]:
         yield Notice("overfitting", evidence.explanation)
     if abs(total - evidence.validation) > max(total, evidence.validation) / 2 + OF_BASELINE * evidence.baseline:
         message = (
-            f"The bootstrap's {evidence.metric} is {total:.4g} and the split's is {evidence.validation:.4g}, so "
+            f"The refits' {evidence.metric} is {total:.4g} and the split's is {evidence.validation:.4g}, so "
             "`errors` do not explain the latter. Either the fit is unstable, or the split keeps apart rows that the "
-            "bootstrap mixes; if those are groups, name them in `group_by`."
+            "refits mix; if those are groups, name them in `group_by`."
         )
         yield Notice("errors_disagree", message)
 
 
-def _judge(point: Point, name: str, noise: float) -> tuple[Verdict, Evidence]:
+def _judge(point: Point, name: str, noise: float, n_rows: int) -> tuple[Verdict, Evidence]:
     """The error above the noise is partly in the training error, partly in the gap. The larger names the fault."""
     train, validation, baseline = point.train[name].value, point.validation[name].value, point.baseline[name]
     if train is None or validation is None or baseline is None:
         message = f"The model's errors are too large to square. {point.validation[name].undefined or ''}"
         raise InvalidInputError("value_too_large", message, "data")
-    tolerance = OF_NOISE * noise + OF_BASELINE * baseline
+    # Few rows tell the noise only to within a standard error of √(2 / n) of it.
+    tolerance = max(OF_NOISE, math.sqrt(2 / n_rows)) * noise + OF_BASELINE * baseline
     verdict: Verdict = "overfit" if validation - train > train - noise else "underfit"
     verdict = "balanced" if validation - noise <= tolerance else verdict
     explanation = (

@@ -13,6 +13,7 @@ from foldwise.core.predictions import Task
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.table import Features, Table
 from foldwise.errors import InvalidInputError, Notice
+from foldwise.runs.frequencies import read_frequencies
 from foldwise.runs.memo import remember
 from foldwise.runs.predictor import FeatureKind, read_features
 from foldwise.runs.protocol import Inputs
@@ -26,6 +27,7 @@ from foldwise.runs.truth import (
     truth_columns,
 )
 from foldwise.schemas.datasets import Dataset
+from foldwise.schemas.fits import FitRequest
 from foldwise.schemas.runs import Problem
 from foldwise.scoring.rules import LARGEST, bind_costs, check_probability_threshold, classes_of
 from foldwise.tables.arrays import as_categories, as_complete_numbers
@@ -34,7 +36,7 @@ from foldwise.wording import quote
 
 # A probability for each row and class is held in memory several times over.
 MAX_PREDICTED_CELLS = 200_000_000
-_PROBLEM_FIELDS = {*Problem.model_fields} - {
+_PROBLEM_FIELDS = {*Problem.model_fields, "frequency"} - {
     "name",
     "tags",
     "timeout_seconds",
@@ -75,13 +77,23 @@ def load_problem(request: Problem, inputs: Inputs) -> LoadedProblem:
     def load() -> LoadedProblem:
         assert request.features is not None
         assert request.task is not None
-        frame = inputs.frame(request.dataset_id, [*request.features, *truth_columns(request).values()])
+        frame = inputs.frame(request.dataset_id, [*request.features, *role_columns(request).values()])
         kinds = {name: kind_of(type_of(frame[name]), name in request.categorical) for name in request.features}
         truth = read_truth(request, request.task, frame)
         return LoadedProblem(sample_of(read_features(kinds, frame), truth), truth, kinds)
 
     problem = remember((inputs, request.model_dump_json(include=_PROBLEM_FIELDS)), load)
     return replace(problem, sample=problem.sample.at(seed=request.seed))
+
+
+def frequency_of(request: Problem) -> str | None:
+    return request.frequency if isinstance(request, FitRequest) else None
+
+
+def role_columns(request: Problem) -> dict[str, str]:
+    """Those that the truth is read from, by the field that names each."""
+    frequency = frequency_of(request)
+    return truth_columns(request) | ({} if frequency is None else {"frequency": frequency})
 
 
 def screen_problem(request: Problem, inputs: Inputs) -> list[Notice]:
@@ -131,12 +143,14 @@ def read_truth(request: Problem, task: Task, frame: Frame) -> Truth:
     if not has_target.any():
         message = f"The target {quote(request.target)} is missing in every row, so there is nothing to learn."
         raise InvalidInputError("missing_values", message, "target")
-    weights = read_weights(request, frame, has_target)
+    name = frequency_of(request)
+    frequencies = None if name is None else read_frequencies(name, frame, has_target)
+    weights = read_weights(request, frame, has_target if frequencies is None else has_target & (frequencies > 0))
     if task == "regression":
         if 0 < np.ptp(actual[weights > 0]) < 1 / LARGEST:
             message = f"The target {quote(request.target)} varies by under {1 / LARGEST:g}, whose square vanishes."
             raise InvalidInputError("value_too_small", f"{message} Rescale it.", "target")
-        return NumberTruth(weights, actual)
+        return NumberTruth(weights, actual, frequencies=frequencies)
 
     rows = np.flatnonzero(weights)
     labels = as_categories(frame[request.target]).take(rows)
@@ -146,14 +160,15 @@ def read_truth(request: Problem, task: Task, frame: Frame) -> Truth:
             "A classifier needs rows of at least two classes."
         )
         raise InvalidInputError("single_class", message, "target")
-    classes = classes_of(request, labels, weights[rows])
+    classes = classes_of(request, labels, (weights if frequencies is None else weights * frequencies)[rows])
     check_probability_threshold(request.threshold)
     codes = np.full(len(weights), MISSING)
     codes[rows] = classes.encode(labels, "labels")
     costs = bind_costs(request.costs, classes, lambda name, at: as_complete_numbers(frame, name, at, weights > 0))
-    return ClassTruth(weights, codes, classes, costs, request.threshold, request.max_fpr)
+    return ClassTruth(weights, codes, classes, costs, request.threshold, request.max_fpr, frequencies=frequencies)
 
 
 def sample_of(features: Features, truth: Truth) -> Sample:
     target = Categories(truth.classes.labels, truth.actual) if isinstance(truth, ClassTruth) else truth.actual
-    return Sample.of(Table(features, target), truth.weights)
+    counts = None if truth.frequencies is None else truth.frequencies.astype(np.int64)
+    return Sample.of(Table(features, target), truth.weights, counts)

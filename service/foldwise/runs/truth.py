@@ -1,6 +1,6 @@
 """The actual values, weights and costs of a dataset's rows: what every run scores against."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from foldwise.wording import quote
 @dataclass(frozen=True, eq=False)
 class _Weighted:
     weights: Floats
+    # How many rows each row stands for, where the request says.
+    frequencies: Floats | None = field(default=None, kw_only=True)
 
     @cached_property
     def _are_equal(self) -> bool:
@@ -29,17 +31,24 @@ class _Weighted:
     def weights_of(self, rows: Ints) -> Floats:
         return self.weights[: len(rows)] if self._are_equal and len(rows) <= len(self.weights) else self.weights[rows]
 
+    def copies_of(self, rows: Ints) -> Floats | None:
+        return None if self.frequencies is None else self.frequencies[rows]
+
 
 @dataclass(frozen=True, eq=False)
 class NumberTruth(_Weighted):
     actual: Floats
 
     def beside(self, rows: Ints, output: Floats) -> Predictions:
-        return NumberPredictions(actual=self.actual[rows], predicted=output, weights=self.weights_of(rows))
+        return NumberPredictions(
+            actual=self.actual[rows], predicted=output, weights=self.weights_of(rows), copies=self.copies_of(rows)
+        )
 
     def perfect(self, rows: Ints) -> Predictions:
         actual = self.actual[rows]
-        return NumberPredictions(actual=actual, predicted=actual, weights=self.weights_of(rows))
+        return NumberPredictions(
+            actual=actual, predicted=actual, weights=self.weights_of(rows), copies=self.copies_of(rows)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +71,7 @@ class ClassTruth(_Weighted):
             predicted=decide(output, self.classes, self.threshold, costs),
             probabilities=output,
             weights=self.weights_of(rows),
+            copies=self.copies_of(rows),
             costs=costs,
             threshold=self.threshold,
             is_by_costs=self.threshold is None,
@@ -76,6 +86,7 @@ class ClassTruth(_Weighted):
             predicted=actual,
             probabilities=certain,
             weights=self.weights_of(rows),
+            copies=self.copies_of(rows),
             classes=self.classes,
             costs=costs,
             max_fpr=self.max_fpr,
@@ -95,8 +106,8 @@ def truth_columns(request: RunRequest) -> dict[str, str]:
 
 def require_columns(named: dict[str, str], dataset: Dataset) -> None:
     known = dict.fromkeys(column.name for column in dataset.columns)
-    for field, name in named.items():
-        require_column(name, known, field)
+    for location, name in named.items():
+        require_column(name, known, location)
 
 
 def read_weights(request: RunRequest, frame: Frame, used: Flags) -> Floats:

@@ -22,7 +22,7 @@ class DiagnosisRequest(ModelProblem):
 
 
 class ErrorParts(Reply):
-    """Parts of the mean squared error or the Brier score, on the rows that bootstrap refits did not draw."""
+    """Parts of the mean squared error or the Brier score, on the rows that refits did not draw."""
 
     noise: float = Field(description="An estimate of what no model of these features could predict.")
     bias: float = Field(description="Squared. What the refits' mean prediction misses, beyond the noise.")
@@ -30,6 +30,7 @@ class ErrorParts(Reply):
     algorithmic: float | None = Field(description="What the chosen solver loses to the exact one.")
     total: float
     noise_method: str
+    method: str = Field(default="bootstrap", description="How the refits' rows were drawn: `bootstrap` or `jackknife`.")
     undefined: str | None = Field(description="Why `algorithmic` is null.")
 
 

@@ -12,7 +12,7 @@ from foldwise.schemas.training import TrainingProblem
 
 
 class FitRequest(TrainingProblem):
-    pass
+    frequency: str | None = Field(default=None, description="A column of whole counts. A row stands for so many rows.")
 
 
 class FitResult(Reply):

@@ -41,6 +41,9 @@ class TermsSpec(Request):
     l1: Penalty = Field(default=0, description="Adds l1 × |β|₁, on standardised columns, to the mean loss.")
     l2: Penalty = Field(default=0, description="Adds l2/2 × |β|², on standardised columns, to the mean loss.")
     descent: Descent | None = None
+    standard_errors: Literal["classical", "robust"] | None = Field(
+        default=None, description="`robust` is the sandwich estimator HC3, and the default under unequal weights."
+    )
 
 
 class LinearSpec(TermsSpec):

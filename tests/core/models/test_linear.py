@@ -19,7 +19,10 @@ def problem(n_rows=80):
 @pytest.mark.parametrize("scale", [1, 1e-30, 7e30])
 def test_the_table_equals_weighted_least_squares_at_any_scale_of_weights(n_rows, scale):
     x, y, weights = problem(n_rows)
-    fit, oracle = Fit("linear", x, y, weights * scale), sm.WLS(y, sm.add_constant(x), weights).fit()
+    fit, oracle = (
+        Fit("linear", x, y, weights * scale, standard_errors="classical"),
+        sm.WLS(y, sm.add_constant(x), weights).fit(),
+    )
     assert_allclose(fit.of_terms("estimate"), oracle.params, rtol=1e-10)
     assert_allclose(fit.of_terms("std_error"), oracle.bse, rtol=1e-10)
     assert_allclose(fit.of_terms("p_value"), oracle.pvalues, rtol=1e-8)

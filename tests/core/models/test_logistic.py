@@ -30,15 +30,14 @@ def test_the_table_equals_statsmodels(n_classes, weight):
     assert not fit.codes
 
 
-@pytest.mark.filterwarnings("ignore:cov_type not fully supported")
 @pytest.mark.parametrize("scale", [1, 1e-30, 7e30])
-def test_unequal_weights_get_the_sandwich_at_any_scale(scale):
+def test_classical_errors_take_weights_at_a_mean_of_one(scale):
     x, y, weights = problem(2)
-    oracle = sm.GLM(y, sm.add_constant(x), sm.families.Binomial(), var_weights=weights).fit(cov_type="HC0", tol=1e-13)
-    fit = Fit("logistic", x, y, weights * scale)
+    oracle = sm.GLM(y, sm.add_constant(x), sm.families.Binomial(), var_weights=weights / weights.mean()).fit(tol=1e-13)
+    fit = Fit("logistic", x, y, weights * scale, standard_errors="classical")
     assert_allclose(fit.of_terms("estimate"), oracle.params, rtol=1e-8)
     assert_allclose(fit.of_terms("p_value"), oracle.pvalues, rtol=1e-6)
-    assert fit.explanation.coefficients[0].interval[2] == "wald_sandwich"
+    assert fit.explanation.coefficients[0].interval[2] == "wald"
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

@@ -1,6 +1,6 @@
 """A design matrix that keeps categories as codes, never as dense columns of zeros and ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,6 +57,26 @@ class Design:
         gram[:, self.dense_terms] = with_dense
         gram[self.dense_terms] = with_dense.T
         return gram
+
+    def quadratic_forms(self, matrices: Floats) -> Floats:
+        """x' M x for each row x and each M of terms × terms × matrices."""
+        dense_terms, n_matrices = self.dense_terms, matrices.shape[2]
+        of_dense = matrices[np.ix_(dense_terms, dense_terms)].reshape(len(dense_terms), len(dense_terms) * n_matrices)
+        mixed = matrices[:, dense_terms] + matrices[dense_terms].swapaxes(0, 1)
+        forms = np.empty((len(self), n_matrices))
+        size = max(10 * BLOCK_CELLS // (n_matrices * (len(dense_terms) + self.indicators.shape[1] + 1)), 16)
+        for start in range(0, len(self), size):
+            dense, indicators = self.dense[start : start + size], self.indicators[start : start + size]
+            products = (dense @ of_dense).reshape(len(dense), len(dense_terms), n_matrices)
+            pairs, are_set = np.zeros((len(dense), n_matrices)), indicators >= 0
+            for terms, is_set in zip(indicators.T, are_set.T, strict=True):
+                products += mixed[terms] * is_set[:, None, None]
+                pairs += np.einsum("rfm,rf->rm", matrices[terms[:, None], indicators], are_set & is_set[:, None])
+            forms[start : start + size] = np.einsum("rtm,rt->rm", products, dense) + pairs
+        return forms
+
+    def take(self, rows: slice) -> "Design":
+        return replace(self, dense=self.dense[rows], indicators=self.indicators[rows])
 
     def _dense_gram(self, weights: Floats) -> Floats:
         n_dense = len(self.dense_terms)

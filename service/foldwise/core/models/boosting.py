@@ -11,7 +11,7 @@ from foldwise.core.models.protocol import Explanation, Model, Shape, Size, Spec,
 from foldwise.core.models.tree.forest import NO_LIKELIHOOD
 from foldwise.core.models.tree.vocabulary import Vocabulary
 from foldwise.core.predictions import Task
-from foldwise.core.resampling.sample import Sample
+from foldwise.core.resampling.sample import MOST_LISTED, Sample
 from foldwise.core.table import Features
 from foldwise.errors import InvalidInputError, Notice
 
@@ -65,8 +65,9 @@ class Boosting(Model):
     @classmethod
     def fit(cls, sample: Sample, spec: Spec) -> Self:
         vocabulary, n_classes = Vocabulary.learn(sample), sample.table.n_classes
-        # Real copies, so that leaf sizes count them.
-        copies = np.repeat(np.arange(len(sample)), sample.counts)
+        # Real copies, so that bins and leaf sizes count them. Where they are too many, each stands for several.
+        listed = sample.counts if sample.has_few_copies else _thinned(sample)
+        copies = np.repeat(np.arange(len(sample)), listed)
         cells = vocabulary.cells(sample.table.features, sample.rows[copies])
         is_number = np.array([levels is None for levels in vocabulary.levels.values()])
         exponents = np.array([_typical_exponent(values) for values in cells]) * is_number
@@ -81,10 +82,10 @@ class Boosting(Model):
             model.scale = float(np.abs(sample.numbers - model.centre).max()) or 1.0
             target = (sample.numbers - model.centre) / model.scale
         if len(model.classes) != 1:
-            weights = sample.weights[copies] / sample.weights[copies].mean()
+            weights = (sample.mass / listed)[copies] * (sample.size / sample.mass.sum())
             categorical = np.flatnonzero(~is_number).tolist()
             rows = _lightgbm().Dataset(cells.T, target[copies], weight=weights, categorical_feature=categorical)
-            options = _options(spec, sample, len(model.classes))
+            options = _options(spec, sample, len(model.classes), len(copies) / sample.size)
             model.text = _lightgbm().train(options, rows, spec["trees"]).model_to_string()
         return model
 
@@ -128,6 +129,10 @@ class Boosting(Model):
 _STORED = ("text", "exponents", "fills", "n_classes", "classes", "centre", "scale")
 
 
+def _thinned(sample: Sample) -> Ints:
+    return np.asarray(np.ceil(sample.counts * (MOST_LISTED / sample.size)).astype(np.int64))
+
+
 def _typical_exponent(values: Floats) -> int:
     exponents = np.frexp(values[np.abs(values) > 0])[1]
     return int(np.median(exponents)) if len(exponents) else 0
@@ -138,7 +143,8 @@ def _rescaled(cells: Floats, exponents: Ints) -> Floats:
     return np.asarray(np.clip(np.ldexp(cells, -exponents), -1e299, 1e299))
 
 
-def _options(spec: Spec, sample: Sample, n_classes: int) -> dict[str, Any]:
+def _options(spec: Spec, sample: Sample, n_classes: int, listed: float) -> dict[str, Any]:
+    """`listed` is the share of the copies that LightGBM is given. Its counts are of those."""
     leaf = spec["min_samples_leaf"]
     return {
         **_STEADY,
@@ -146,10 +152,11 @@ def _options(spec: Spec, sample: Sample, n_classes: int) -> dict[str, Any]:
         "num_class": n_classes if n_classes > 2 else 1,
         "learning_rate": spec["learning_rate"],
         "num_leaves": max(min(spec["max_leaf_nodes"], sample.size), 2),
-        "min_data_in_leaf": leaf,
+        "min_data_in_leaf": int(leaf * listed),
         "lambda_l2": spec["l2"],
         "seed": int(sample.seed.stream("boosting").integers(2**31)),
         # LightGBM's own 3 and 100 would overrule a small leaf size, and keep a small table's categories unsplit.
-        "min_data_in_bin": min(3, leaf),
-        "min_data_per_group": min(100, max(leaf, sample.size // 20)),
+        "min_data_in_bin": max(int(min(3, leaf) * listed), 1),
+        "min_data_per_group": max(int(min(100, max(leaf, sample.size // 20)) * listed), 1),
+        "cat_smooth": 10 * listed,
     }

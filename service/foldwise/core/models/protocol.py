@@ -32,6 +32,8 @@ class Shape:
     levels: Sequence[int | None]
     # Whether no feature has a missing cell.
     is_complete: bool = False
+    # Whether the rows' weights are known to differ.
+    is_weighted: bool = False
 
     @classmethod
     def of(cls, table: Table) -> "Shape":

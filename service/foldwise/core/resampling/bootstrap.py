@@ -1,4 +1,4 @@
-"""The classical bootstrap of a Sample: rows, or whole groups, drawn with replacement."""
+"""Replicates of a Sample: rows, or whole groups, drawn with replacement or left out a part at a time."""
 
 from dataclasses import replace
 
@@ -19,6 +19,13 @@ class Bootstrap:
         seed = replace(self._sample.seed, replicate=number)
         drawn, left_out = self.of_draws(seed.stream("bootstrap").integers(self.n_units, size=self.n_units))
         return replace(drawn, seed=seed), left_out
+
+    def subsample(self, number: int, n_parts: int) -> tuple[Sample, Sample]:
+        """Without one of so many random parts. Each run of `n_parts` numbers leaves every unit out once."""
+        seed, (repeat, part) = self._sample.seed, divmod(number, n_parts)
+        order = replace(seed, replicate=repeat).stream("subsample").permutation(self.n_units)
+        kept, left_out = self.of_draws(np.delete(order, np.s_[part::n_parts]))
+        return replace(kept, seed=replace(seed, replicate=number)), left_out
 
     def of_draws(self, draws: Ints) -> tuple[Sample, Sample]:
         """The drawn rows, each as one row with its number of copies, and the others."""

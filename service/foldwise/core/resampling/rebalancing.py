@@ -51,8 +51,11 @@ class Rebalancing:
         for code, change in enumerate((self.sizes_after(sizes) - sizes).tolist()):
             if change:
                 members = np.flatnonzero(sample.class_codes == code)
-                drawn = random.choice(np.repeat(members, counts[members]), abs(change), replace=change > 0)
-                counts += np.sign(change) * np.bincount(drawn, minlength=len(counts))
+                if sample.has_few_copies:
+                    drawn = random.choice(np.repeat(members, counts[members]), abs(change), replace=change > 0)
+                    counts += np.sign(change) * np.bincount(drawn, minlength=len(counts))
+                else:
+                    counts[members] = _rescaled(counts[members], int(sizes[code]) + change, random)
         return sample.with_counts(counts), []
 
     def synthesise(self, sample: Sample) -> Synthesis:
@@ -62,6 +65,12 @@ class Rebalancing:
 
 def class_sizes(sample: Sample) -> Ints:
     return np.bincount(sample.class_codes, sample.counts, sample.table.n_classes).astype(np.int64)
+
+
+def _rescaled(counts: Ints, total: int, random: np.random.Generator) -> Ints:
+    """Each in proportion to within one: systematic sampling, which lists no copy."""
+    ends = np.minimum(np.floor(counts.cumsum() / counts.sum() * total + random.random()), total)
+    return np.asarray(np.diff(ends, prepend=0), dtype=np.int64)
 
 
 def prior_odds(before: Sample, after: Sample) -> Floats:

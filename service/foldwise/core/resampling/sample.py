@@ -11,6 +11,8 @@ from foldwise.core.seeds import Seed
 from foldwise.core.table import Table
 
 LEAST_MASS = 1e-100
+# Copies are listed one by one up to so many in all, or so many a row.
+MOST_LISTED, MOST_LISTED_A_ROW = 250_000, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +20,7 @@ class Sample:
     """A view of a table: a fold's training rows, a bootstrap replicate, or all of it.
 
     Whatever is learnt (means, scales, known levels, thresholds) comes from `rows` alone.
-    `rows` ascend without repeats. `counts` are the copies that resampling made of each, and leaf
+    `rows` ascend without repeats. `counts` are the copies of each, from frequencies or from resampling, and leaf
     sizes go by them. `weights` are the user's, and relative. Both are positive.
     Whatever is random in a fit draws on `seed`.
     """
@@ -30,11 +32,11 @@ class Sample:
     seed: Seed = field(default_factory=Seed)
 
     @classmethod
-    def of(cls, table: Table, weights: Floats | None = None) -> "Sample":
-        """Every row of the table once, but for those of weight zero."""
+    def of(cls, table: Table, weights: Floats | None = None, counts: Ints | None = None) -> "Sample":
+        """Every row of the table, by default once, but for those of weight zero."""
         weights = np.ones(table.n_rows) if weights is None else weights
         rows = np.flatnonzero(weights)
-        return cls(table, rows, np.ones(len(rows), dtype=np.int64), weights[rows])
+        return cls(table, rows, np.ones(len(rows), dtype=np.int64) if counts is None else counts[rows], weights[rows])
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -70,6 +72,11 @@ class Sample:
     def size(self) -> int:
         """Its rows, copies included."""
         return int(self.counts.sum())
+
+    @property
+    def has_few_copies(self) -> bool:
+        """Whether a list of every copy would cost about what the rows do."""
+        return self.size <= max(MOST_LISTED, MOST_LISTED_A_ROW * len(self))
 
     @property
     def has_every_row(self) -> bool:

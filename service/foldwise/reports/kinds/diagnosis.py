@@ -13,6 +13,10 @@ from foldwise.reports.scores import Scores, estimate_cell
 from foldwise.schemas.diagnoses import ComplexityPoint, DiagnosisRequest, DiagnosisResult, LearningPoint
 
 _VERDICTS = {"underfit": "underfits", "overfit": "overfits", "balanced": "neither underfits nor overfits"}
+_REFITS = {
+    "bootstrap": "they come from refits to bootstrap samples, each of which has about 63% of the distinct rows",
+    "jackknife": "they are estimated for a fit to all the rows, while a fold trains on only some",
+}
 
 
 def find(request: DiagnosisRequest, result: DiagnosisResult, _: Context) -> Findings:
@@ -28,16 +32,25 @@ def find(request: DiagnosisRequest, result: DiagnosisResult, _: Context) -> Find
         answer=f"The {MODELS[request.model.kind]} {_VERDICTS[result.verdict]}. "
         f"On rows it had not seen, its {scores.clause()}.",
         # Overfitting is explained among the warnings.
-        remarks=[] if result.verdict == "overfit" else [result.evidence.explanation],
+        remarks=[*[result.evidence.explanation] * (result.verdict != "overfit"), *_explain_total(result, whole)],
         verdict=badge(result.verdict),
-        tiles=[Tile(name, number(part), _share(part, errors.total, whole)) for name, part in parts.items()],
+        tiles=[Tile(name, number(part), _share(part, errors.total)) for name, part in parts.items()],
         sections=[_curves(request, result, metric, scores.interval), Section("Sources of error", plots=[plot])],
         facts={"Model": model_text(request.model), "Split": capital(split_text(request.split))},
     )
 
 
-def _share(part: float, total: float, whole: str) -> list[str]:
-    return [f"{percent(part / total)} of the {whole}"] if 0 <= part <= total and total else []
+def _share(part: float, total: float) -> list[str]:
+    return [f"{percent(part / total)} of the parts' total, {number(total)}"] if 0 <= part <= total and total else []
+
+
+def _explain_total(result: DiagnosisResult, whole: str) -> list[str]:
+    total, validation = number(result.errors.total), number(result.evidence.validation)
+    remark = (
+        f"The parts of the {whole} add up to {total}, not {validation}, because they are not measured on the "
+        f"split's folds: {_REFITS[result.errors.method]}."
+    )
+    return [remark] if total != validation else []
 
 
 def _curves(request: DiagnosisRequest, result: DiagnosisResult, metric: str, interval: str) -> Section:

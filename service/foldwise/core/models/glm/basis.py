@@ -22,10 +22,11 @@ class Basis:
     free: Flags
 
 
-def find_basis(design: Design, mass: Floats, penalties: Floats, offsets: Floats) -> Basis:
+def find_basis(design: Design, mass: Floats, penalties: Floats, offsets: Floats, kept: Flags | None = None) -> Basis:
     """A Cholesky factorisation in which each weak column is measured again, on the rows themselves.
 
-    It is then either dropped, or replaced by what the columns before it leave of it.
+    It is then either dropped, or replaced by what the columns before it leave of it. `kept` says which columns stay,
+    where that is known already.
     """
     design, to_terms = _about_medians(design)
     gram = design.gram(mass) + np.diag(penalties)
@@ -43,6 +44,9 @@ def find_basis(design: Design, mass: Floats, penalties: Floats, offsets: Floats)
     for column, length in enumerate(lengths):
         if free.sum() == most:
             break
+        if kept is not None and not kept[column]:
+            factor[column, :column] = 0
+            continue
         rest = gram[column:, column] - factor[column:, :column] @ factor[column, :column]
         is_held = penalties[column] > FIRM_PENALTY * length**2
         if not is_held and rest[0] <= max(WEAK * length, rounding[column]) ** 2:
@@ -54,7 +58,7 @@ def find_basis(design: Design, mass: Floats, penalties: Floats, offsets: Floats)
                 values, products = measure(combination)
             terms = to_terms @ combination
             leftover = mass @ values**2 + penalties @ terms**2
-            if is_redundant(np.sqrt(leftover), length, terms, rounding):
+            if kept is None and is_redundant(np.sqrt(leftover), length, terms, rounding):
                 continue
             design, to_terms[:, column] = design.with_term(column, values), terms
             rest = np.append(leftover, products[column + 1 :])

@@ -15,6 +15,10 @@ COLLINEAR = "The terms before it already determine this one, so it has no effect
 PENALISED = "A penalised estimate is biased, so it has no standard error."
 SEPARATED = "The classes are separated along this term, so it has no finite estimate."
 TOO_LARGE = "The numbers are too large or too small for double precision. Rescale the column."
+LONE_ROW = (
+    "It rests on a row that the model fits exactly, such as a level's only row, so it has no robust standard error. "
+    'Merge rare levels, or set `standard_errors` to "classical".'
+)
 UNFINISHED = "The fit stopped short of its optimum, so it has no standard error."
 
 
@@ -28,7 +32,8 @@ def describe_coefficient(
     degrees_of_freedom: float,
 ) -> Coefficient:
     if not np.isfinite(std_error):
-        return Coefficient(term, label, estimate, undefined=TOO_LARGE)
+        is_lone = np.isnan(std_error) and method == "student_t_sandwich"
+        return Coefficient(term, label, estimate, undefined=LONE_ROW if is_lone else TOO_LARGE)
     if std_error == 0:
         reason = "The fit is exact, so there is no error to test against."
         return Coefficient(term, label, estimate, 0.0, undefined=reason)

@@ -15,6 +15,7 @@ from foldwise.core.models.glm.lasso import Lasso, minimise_with_l1
 from foldwise.core.models.glm.objective import Coordinates, MeanLoss, Objective
 from foldwise.core.models.glm.options import is_penalised
 from foldwise.core.models.glm.rank import independent_by_qr
+from foldwise.core.models.glm.sandwich import LinearSandwich, is_robust
 from foldwise.core.models.glm.solution import Solution, warn_of_stopping
 from foldwise.core.models.glm.triangles import BLOCK_ROWS, square_r, substitute, triangulate
 from foldwise.core.models.protocol import Spec
@@ -122,7 +123,23 @@ class LeastSquares:
             std_errors=lambda: self.std_errors(self.residual_length(coefficients)),
             method="student_t",
         )
+        if is_robust(self.spec, self.sample):
+            solution = replace(solution, std_errors=self._sandwich_errors, method="student_t_sandwich")
         return replace(solution, std_errors=self.no_error) if self.no_error else solution
+
+    @cached_property
+    def sandwich(self) -> LinearSandwich | None:
+        """None for an exact fit."""
+        coefficients = self._substitute(self._reduced[1])
+        if not self.residual_length(coefficients):
+            return None
+        residuals = self.residuals(coefficients)
+        return LinearSandwich.of(self.design, self.free, self.encoding.offsets(), self.sample, residuals)
+
+    def _sandwich_errors(self) -> Floats:
+        if self.sandwich is None:
+            return self.std_errors(0)
+        return self.sandwich.std_errors(self.encoding.to_data_units())[:, None]
 
     def reweighted(self, weights: Floats) -> Floats:
         """The coefficients with each row's weight multiplied, and the penalties as they are."""
@@ -148,7 +165,7 @@ class LeastSquares:
         to_units = self.encoding.to_data_units()[:, self.free]
         spread = solve_triangular(self._reduced[1][:-1, :-1], to_units.T, trans="T", check_finite=False)
         lengths = np.hypot.reduce(np.abs(spread), axis=0)
-        return np.asarray(lengths * residual_length / np.sqrt(self.freedom))[:, None]
+        return np.asarray(lengths * residual_length / np.sqrt(float(self.freedom)))[:, None]
 
     def residual_length(self, coefficients: Floats) -> float:
         """Zero for an exact fit, whose residuals are rounding: a test against those would be a toss of a coin."""

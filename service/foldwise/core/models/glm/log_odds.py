@@ -16,6 +16,7 @@ from foldwise.core.models.glm.lasso import minimise_with_l1
 from foldwise.core.models.glm.newton import LogLoss, minimise
 from foldwise.core.models.glm.objective import Coordinates, Objective
 from foldwise.core.models.glm.options import GRADIENT_DESCENT
+from foldwise.core.models.glm.sandwich import deviations, is_robust, logistic_sandwich
 from foldwise.core.models.glm.separation import Identification, identify
 from foldwise.core.models.glm.solution import Solution, warn_of_stopping
 from foldwise.core.models.protocol import Convergence, Spec
@@ -83,7 +84,7 @@ def _by_newton(plain: LogLoss, encoding: Encoding, spec: Spec, sample: Sample) -
         information = objective.information(result.probabilities, objective.mass)
         return effective_parameters(information + objective.stiffness, objective.stiffness)
 
-    std_errors = partial(_std_errors, objective, result.probabilities, identification, to_units, sample)
+    std_errors = partial(_std_errors, objective, result.probabilities, identification, to_units, sample, spec)
     separating = [encoding.terms[index] for index in np.flatnonzero(runs_off.any(axis=1))]
     is_separated = identification.is_separated
     return Solution(
@@ -91,7 +92,7 @@ def _by_newton(plain: LogLoss, encoding: Encoding, spec: Spec, sample: Sample) -
         free=free,
         count_parameters=count_parameters,
         std_errors=PENALISED if spec["l2"] else std_errors if result.converged else UNFINISHED,
-        method="wald_sandwich" if sample.is_weighted else "wald",
+        method="wald_sandwich" if is_robust(spec, sample) else "wald",
         convergence=replace(way, converged=False, reason="separation") if is_separated else way,
         notices=[*[_warn_of_separation(separating)] * is_separated, *warn_of_stopping(way, "Newton's method")],
         runs_off=runs_off if is_separated else None,
@@ -118,20 +119,20 @@ def _by_descent(plain: LogLoss, encoding: Encoding, spec: Spec, sample: Sample, 
 
 
 def _std_errors(
-    objective: LogLoss, probabilities: Floats, identification: Identification, to_units: Floats, sample: Sample
+    objective: LogLoss,
+    probabilities: Floats,
+    identification: Identification,
+    to_units: Floats,
+    sample: Sample,
+    spec: Spec,
 ) -> Floats:
     covariance = identification.covariance(objective.information(probabilities, objective.mass))
-    if sample.is_weighted:
-        # Relative weights are no counts, so the likelihood's own curvature will not do: the sandwich.
-        scatter = objective.block_gram(objective.residuals(probabilities, sample.mass), 1 / sample.counts)
-        covariance = covariance @ scatter @ covariance
+    if is_robust(spec, sample):
+        covariance = logistic_sandwich(objective, probabilities, covariance, sample)
     else:
-        covariance *= sample.mass[0] / sample.counts[0]
-    # The units are taken out before squaring, which they might not survive.
-    units = np.abs(to_units).max(axis=1, initial=0)
-    combinations = to_units / units[:, None]
-    std_errors = units * np.sqrt(((combinations @ covariance) * combinations).sum(axis=1))
-    return np.asarray(std_errors.reshape(objective.n_classes - 1, -1).T)
+        # Weights are relative, so they are taken at a mean of 1.
+        covariance *= sample.mass.sum() / sample.size
+    return np.asarray(deviations(to_units, covariance).reshape(objective.n_classes - 1, -1).T)
 
 
 def _warn_of_separation(terms: list[str]) -> Notice:

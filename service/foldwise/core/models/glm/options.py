@@ -28,6 +28,7 @@ def form_of(spec: Spec) -> Form:
 
 def settle_solver(spec: Spec, shape: Shape, exact_solver: str) -> Spec:
     _check_width(spec, shape)
+    spec = {**spec, "standard_errors": spec["standard_errors"] or ("robust" if shape.is_weighted else "classical")}
     solver = spec["solver"] or (GRADIENT_DESCENT if spec["descent"] else exact_solver)
     if solver == GRADIENT_DESCENT:
         given = {name: value for name, value in (spec["descent"] or {}).items() if value is not None}

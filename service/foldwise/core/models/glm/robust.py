@@ -22,6 +22,9 @@ TOLERANCE = 1e-9
 LEAST_PULL = 1e-12
 LEAST_SCALE = 1e-10
 WEIGHTED = "A robust fit has no standard errors under unequal weights. Use `bootstraps`."
+NO_SANDWICH = (
+    'A robust loss has only classical standard errors. Set `standard_errors` to "classical", or use `bootstraps`.'
+)
 NO_SCALE = "Most rows are fitted exactly, so the residuals have no scale."
 
 
@@ -96,6 +99,7 @@ class RobustFit:
     def solution(self, of_squares: Solution) -> Solution:
         notices = warn_of_stopping(self.convergence, "Reweighted least squares")
         no_error = self.problem.no_error or (WEIGHTED if self.problem.sample.is_weighted else None)
+        no_error = no_error or (NO_SANDWICH if self.problem.spec["standard_errors"] == "robust" else None)
         if self.scale <= _least_scale(self.problem, self.coefficients):
             message = f"{NO_SCALE} Every other row counts as an outlier; if they are not, use the squared loss."
             no_error, notices = NO_SCALE, [*notices, Notice("zero_scale", message)]
@@ -140,7 +144,7 @@ def through_random_rows(problem: LeastSquares, times: int) -> Iterator[Floats]:
 
 
 def _typical(problem: LeastSquares) -> float:
-    return float(np.median(np.abs(problem.target))) or problem.spread or 1.0
+    return weighted_median(np.abs(problem.target), problem.sample.counts.astype(np.float64)) or problem.spread or 1.0
 
 
 def _least_scale(problem: LeastSquares, coefficients: Floats) -> float:

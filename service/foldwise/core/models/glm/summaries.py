@@ -5,6 +5,7 @@ from scipy import special
 
 from foldwise.core.arrays import Floats, finite_or_none
 from foldwise.core.models.glm.least_squares import LeastSquares
+from foldwise.core.models.glm.sandwich import is_robust
 from foldwise.core.models.glm.solution import Solution
 from foldwise.core.resampling.sample import Sample
 
@@ -30,9 +31,12 @@ def summarise_regression(problem: LeastSquares, solution: Solution) -> Summary:
         reason = f"There is no F test. {solution.std_errors}"
     else:
         statistic = max(1 / unexplained - 1, 0) * freedom / (parameters - of_null)
+        reason = "The fit is exact, or has no term to test, so there is no F test."
+        if is_robust(problem.spec, problem.sample) and problem.sandwich and parameters > of_null:
+            statistic = np.float64(problem.sandwich.f_statistic(solution.coefficients[:, 0], problem.free, of_null))
+            reason = "Some terms rest on rows that are fitted exactly, so there is no robust F test."
         p_value = special.fdtrc(parameters - of_null, freedom, statistic) if np.isfinite(statistic) else np.nan
         figures |= {"f_statistic": statistic, "f_df": np.float64(parameters - of_null), "f_p_value": p_value}
-        reason = "The fit is exact, or has no term to test, so there is no F test."
     summary: Summary = {name: finite_or_none(value) for name, value in figures.items()}
     return summary | {"undefined": reason if summary.get("f_p_value") is None else None}
 

@@ -1,7 +1,9 @@
 """A random forest: the mean of trees, each grown on a bootstrap sample with a random choice of features a split."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -54,10 +56,8 @@ class Forest(Model):
     def fit(cls, sample: Sample, spec: Spec) -> Self:
         asked, random = spec["max_features"], sample.seed.stream("forest")
         n_tried = int(asked) if asked >= 1 else max(int(asked * len(sample.table.features) + 1e-9), 1)
-        grower, copies = Grower(sample), np.repeat(np.arange(len(sample)), sample.counts)
-        trees = []
-        for _ in range(spec["trees"]):
-            drawn = np.bincount(copies[random.integers(len(copies), size=len(copies))], minlength=len(sample))
+        grower, trees = Grower(sample), []
+        for drawn in islice(_bootstrap_counts(sample, random), spec["trees"]):
             nodes, _ = grower.grow(sample.with_counts(drawn), spec, n_tried, int(random.integers(2**31)))
             trees.append(nodes.cut(None, spec["ccp_alpha"]))
         return cls(trees, grower.vocabulary, sample.table.n_classes > 0)
@@ -97,3 +97,13 @@ class Forest(Model):
 
     def _used_features(self) -> list[int]:
         return sorted({feature for tree in self.trees for feature in tree.used_features()})
+
+
+def _bootstrap_counts(sample: Sample, random: np.random.Generator) -> Iterator[Ints]:
+    """Both ways have one distribution. The first also draws just what a table with a row for each copy would."""
+    copies = np.repeat(np.arange(len(sample)), sample.counts) if sample.has_few_copies else None
+    while True:
+        if copies is None:
+            yield random.multinomial(sample.size, sample.counts / sample.size)
+        else:
+            yield np.bincount(copies[random.integers(len(copies), size=len(copies))], minlength=len(sample))

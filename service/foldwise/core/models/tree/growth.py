@@ -18,6 +18,7 @@ from foldwise.core.resampling.sample import Sample
 CRITERIA = {"gini": layout.GINI, "entropy": layout.ENTROPY, "mse": layout.MSE}
 # Clearing and subtracting a longer histogram would cost small nodes more than it saves large ones.
 LONGEST_HISTOGRAM, MOST_HISTOGRAMS = 32_768, 128
+MOST_COUNTED = np.iinfo(np.int32).max
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +102,7 @@ class Grower:
         lists[0, :-1] = sample.rows
         keep_rows(ranks.lists, counts > 0, lists[1:])
         # A forest's node tries too few features for one pass over them all to pay.
-        is_counted = not sample.is_weighted and n_tried == len(ranks.sizes)
+        is_counted = not sample.is_weighted and n_tried == len(ranks.sizes) and sample.size <= MOST_COUNTED
         is_counted &= 0 < table.n_classes * int(ranks.slot_starts[-1]) <= LONGEST_HISTOGRAM
         if isinstance(target, Categories):
             pull, classes, numbers = mass * (target.codes == 0), as_ints(target.codes), np.empty(0)
