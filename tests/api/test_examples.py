@@ -33,6 +33,8 @@ class Walk:
         examples = {each["name"]: each.get("examples", {}) for each in operation.get("parameters", ())}
         maker = next((maker for maker in examples.get("id", ()) if maker in self.operations), None)
         made_id = maker and self._id_from(maker, examples["id"][maker]["summary"].split("`")[1], operation)
+        if name == "estimate_sample_size":
+            made_id = self.replies["create_cross_validation"]["id"]
         status, text = self.send(operation, made_id)
         assert str(status) in operation["responses"], f"{name}: {status} {text}"
         if name.startswith(("create_", "upload_")):
@@ -59,6 +61,8 @@ class ViewerWalk(Walk):
         body = {}
         for media_type, media in operation.get("requestBody", {}).get("content", {}).items():
             value = media["examples"]["example"]["value"]
+            if "run_id" in value:
+                value["run_id"] = made_id
             if media_type == "multipart/form-data":
                 body = {"files": {"file": value.pop("file").encode()}, "data": value}
             else:
@@ -70,7 +74,7 @@ class ViewerWalk(Walk):
 
 class CurlWalk(Walk):
     def send(self, operation, made_id):
-        command = operation["x-codeSamples"][0]["source"].replace("/ID", f"/{made_id}")
+        command = operation["x-codeSamples"][0]["source"].replace("/ID", f"/{made_id}").replace('"ID"', f'"{made_id}"')
         command = command.replace("localhost:8000", f"127.0.0.1:{self.api.base_url.port}")
         command = command.replace("curl ", "curl --noproxy '*' -w '%{http_code}' ", 1)
         output = subprocess.run(command, shell=True, capture_output=True, check=True).stdout.decode(errors="replace")

@@ -68,6 +68,41 @@ def test_a_gates_exit_code(foldwise, flags, exit_code, says):
     assert says in foldwise(f"{GATE} {flags}", exit_code).output
 
 
+def test_a_gate_writes_its_report(foldwise):
+    line = f"{GATE} --predicted good --require accuracy>=0.89"
+    run = json.loads(foldwise(f"{line} --json --output gate.md", 3).stdout)
+    markdown = Path("gate.md").read_text()
+    assert markdown.startswith("### ⚠️ Inconclusive")
+    assert foldwise(f"report {run['id']} --format markdown").stdout == markdown
+    assert foldwise(f"{line} --format markdown --format csv", 3).stdout.split("\n")[:5] == markdown.split("\n")[:5]
+    assert f"INCONCLUSIVE: {run['headline']}" in foldwise(f"{line} --format csv", 3).stdout
+    for flags, start in (("-o r.txt", "INCONCLUSIVE"), ("-o r.MD", "###"), ("-o r.md --format text", "INCONCLUSIVE")):
+        foldwise(f"report {run['id']} {flags}")
+        assert Path(flags.split()[1]).read_text().startswith(start)
+    assert "--output" in foldwise(f"{line} --format text --quiet", 2).stderr
+    assert "no folder" in foldwise(f"{line} -o none/gate.md", 2).stderr
+    assert "Did you mean 'markdown'?" in foldwise("report --format markdwn", 2).stderr
+    assert row_of(foldwise("runs --verdict inconclusive").stdout, run["id"])[4] == "inconclusive"
+    assert run["id"] not in foldwise("runs --verdict pass").stdout
+
+
+def test_the_flags_of_rows_reach_the_request(foldwise):
+    Path("timed.csv").write_text("y,a,b,day,n\n" + "".join(f"{r % 2},{r % 2},{r % 3 % 2},{r},2\n" for r in range(60)))
+    line = "compare timed.csv --target y --candidate predicted=a --candidate predicted=b --criterion accuracy --json"
+    request = json.loads(foldwise(f"{line} --slice-rule no_harm --order-by day --require f1>=0.5").stdout)["request"]
+    assert (request["slice_rule"], request["order_by"]) == ("no_harm", "day")
+    assert request["requirements"] == [{"metric": "f1", "at_least": 0.5, "at_most": None}]
+    assert json.loads(foldwise(f"{line} --frequency n").stdout)["request"]["frequency"] == "n"
+
+
+def test_a_sample_size(foldwise, api):
+    run_id = foldwise("score scored.csv --target y --predicted good -q").stdout.strip()
+    size, line = api.ok("/v1/sample-sizes", run_id=run_id, metric="accuracy", half_width=0.01), f"sample-size {run_id}"
+    assert json.loads(foldwise(f"{line} --metric accuracy --half-width 0.01 --json").stdout) == size
+    assert f"About {size['n']:,} rows" in foldwise(f"{line} --metric accuracy --half-width 0.01").stdout
+    assert "--half-width" in foldwise(f"{line} --metric accuracy", 2).stderr
+
+
 def test_no_other_trouble_looks_like_a_verdict(foldwise, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

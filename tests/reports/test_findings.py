@@ -6,11 +6,14 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
+from foldwise.reports.markdown import render_markdown
+from foldwise.reports.plain import render_text
 from foldwise.reports.plots.distributions import shares_by_bin
 from foldwise.reports.rendering import draw, render_report
 from foldwise.reports.runs import FINDERS
+from foldwise.reports.text import legible
 from foldwise.runs.registry import RUN_KINDS
-from tests.support.reporting import document_of, texts_of
+from tests.support.reporting import document_of, read_markdown, texts_of
 
 SCRIPT = "</svg><script>alert(1)</script>"
 ODD = [SCRIPT, "$\\frac{$", "_שלום 1", "猫" * 90, "bell\x07"]
@@ -103,6 +106,11 @@ def test_odd_labels_and_numbers_give_a_sound_page(kind, columns, body, plots):
     assert all(value.startswith(("#", "data:")) for name, value in page.attributes if name in ("href", "src"))
     ids = [value for name, value in page.attributes if name == "id"]
     assert len(ids) == len(set(ids))
+    markdown, text = read_markdown(render_markdown(document)), render_text(document)
+    assert markdown.paragraphs[0] == legible(document.findings.answer)
+    assert (markdown.markup, SCRIPT in markdown.headings[0]) == ([], True)
+    assert document.findings.answer in text
+    assert all(character.isprintable() for character in text.replace("\n", ""))
 
 
 def test_the_answer_has_its_interval_and_baseline():
@@ -119,13 +127,20 @@ def test_the_answer_has_its_interval_and_baseline():
     assert html == render_report(document)
 
 
-def test_a_failing_slice_is_named_though_all_rows_pass():
-    columns = {"y": [0, 1] * 500, "p": [0, 1] * 480 + [1, 0] * 20, "shop": ["old"] * 960 + ["new"] * 40}
-    body = {"predicted": "p", "slice_by": ["shop"], "requirements": [{"metric": "accuracy", "at_least": 0.9}]}
-    findings = document_of("evaluation", columns, **body).findings
-    assert findings.verdict.text == "Fail"
-    assert findings.answer.startswith("The requirements are not met in at least one slice.")
-    assert "Failed in 1 of 2 slices: shop = new." in findings.remarks
+def test_a_tuning_names_the_settings_that_won():
+    space = {"max_depth": {"kind": "choice", "values": [1, 2]}}
+    columns = {"x": list(range(90)), "y": ["a"] * 30 + ["b"] * 30 + ["c"] * 30}
+    model = {"kind": "tree", "max_depth": 1}
+    document = document_of("tuning", columns, model=model, space=space, search={"kind": "grid"}, metric="accuracy")
+    assert "max_depth = 2" in document.facts["Model"]
+
+
+def test_undefined_metrics_that_nobody_asked_for_are_folded_away():
+    columns = {"y": [0, 1] * 20, "p": [-3.0, -2.0] * 20}
+    findings = document_of("evaluation", columns, scores="p", threshold=5, name="  ").findings
+    main, folded = next(section for section in findings.sections if section.title == "Scores").tables
+    assert "—" not in [row[1] for row in main.rows] + [tile.value for tile in findings.tiles]
+    assert "—" in [row[1] for row in folded.rows]
 
 
 def test_a_folds_total_is_not_set_beside_that_of_all_rows():

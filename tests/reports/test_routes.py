@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from foldwise.reports.runs import FINDERS
 from foldwise.services.keyring import Keyring
 from foldwise.services.keys import create_key
 from foldwise.services.reports import gather_context
@@ -45,6 +46,35 @@ def test_a_report_holds_the_plots_that_the_routes_give(service):
         assert plot.text in report.text
     assert all("default-src 'none'" in reply.headers["content-security-policy"] for reply in (report, *plots))
     assert "Did you mean 'folds'?" in problem_of(service.get(f"{path}/plots/fold.svg"), 404)["detail"]
+
+
+def test_a_gate_has_its_verdict_and_headline_everywhere(service):
+    data = {"columns": {"y": [0, 1] * 50, "p": [0, 1] * 45 + [1, 0] * 5}}
+    gate = {"data": data, "target": "y", "predicted": "p", "tags": ["judged"]}
+    runs = [
+        service.run("evaluations", **gate, requirements=[{"metric": "accuracy", "at_least": b}]) for b in (0.5, 0.99)
+    ]
+    runs.append(service.run("evaluations", **gate))
+    assert [run["verdict"] for run in runs] == ["pass", "fail", None]
+    listed = service.get("/v1/runs", params={"tag": "judged"}).json()["items"][::-1]
+    assert [(run["verdict"], run["headline"]) for run in listed] == [(run["verdict"], run["headline"]) for run in runs]
+    assert service.get("/v1/runs", params={"tag": "judged", "verdict": "fail"}).json()["items"] == [listed[1]]
+    assert "Did you mean 'pass'?" in problem_of(service.get("/v1/runs?verdict=passed"), 422)["detail"]
+    assert '<span class="badge bad">Fail</span>' in service.get("/runs?tag=judged").text
+    path = f"/v1/runs/{runs[1]['id']}/report"
+    for format_, media_type in (("html", "text/html"), ("markdown", "text/markdown"), ("text", "text/plain")):
+        reply = service.get(path, params={"format": format_})
+        assert reply.headers["content-type"] == f"{media_type}; charset=utf-8"
+        assert runs[1]["headline"] in reply.text
+    problem_of(service.get(path, params={"format": "pdf"}), 422)
+
+
+def test_a_headline_that_cannot_be_written_costs_nothing_else(service, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setitem(FINDERS, "fit", lambda *_: 1 / 0)
+        run = service.run("fits", **IRIS)
+        assert (run["headline"], service.get("/v1/runs?limit=1").json()["items"][0]["id"]) == (None, run["id"])
+    assert service.get(f"/v1/runs/{run['id']}").json()["headline"].startswith("On the 150 rows that it learnt from")
 
 
 @pytest.mark.parametrize("deleted", ["datasets", "models"])
@@ -97,6 +127,8 @@ def test_a_study_from_its_start_to_its_end(service):
         service.put(f"{path}/trials/{service.ok(f'{path}/trials')['trial']['number']}", json=result)
     for page in (f"{path}/report", f"/studies/{study}"):
         assert "of 3 completed trials is -1.7000e308, with &lt;b&gt; = true." in service.get(page).text
+    for format_, says in (("markdown", "with &lt;b> = true."), ("text", "with <b> = true.")):
+        assert says in service.get(f"{path}/report", params={"format": format_}).text
     assert plots_of(service, path) == ["search_history", "parameter_1"]
     assert {"1", "true", '"1"', "null"} <= set(texts_of(service.get(f"{path}/plots/parameter_1.svg").text))
     assert f"/studies/{study}" in service.get("/studies").text

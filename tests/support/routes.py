@@ -36,6 +36,7 @@ _PARTICULAR = {
     "create_selection": {"candidates": [{"name": "a", "model": _TREE}, {"name": "b", "model": {"kind": "baseline"}}]},
     "create_tuning": {"model": {"kind": "tree"}},
     "create_bootstrap": {"replicates": 100},
+    "estimate_sample_size": {"half_width": 0.01},
     "tell_trial": {"value": 0.5},
 }
 
@@ -70,7 +71,8 @@ class Operation:
     def body(self, stock):
         if not self._body_schema:
             return None
-        values = _REQUIRED | {"data": {"dataset_id": stock["datasets"]}} | _PARTICULAR.get(self.name, {})
+        values = _REQUIRED | {"data": {"dataset_id": stock["datasets"]}, "run_id": stock.get("evaluations")}
+        values |= _PARTICULAR.get(self.name, {})
         return {
             name: values[name] for name in (*self._body_schema.get("required", ()), *_PARTICULAR.get(self.name, ()))
         }

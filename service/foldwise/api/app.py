@@ -13,7 +13,7 @@ from foldwise.api.hosts import KeylessRules
 from foldwise.api.observing import Observed
 from foldwise.api.openapi import build_document
 from foldwise.api.pages.error_pages import ErrorPages
-from foldwise.api.routes import datasets, derived, health, models, reports, runs, scores, studies, tunings
+from foldwise.api.routes import datasets, derived, health, models, reports, runs, sample_sizes, scores, studies, tunings
 from foldwise.api.telemetry import Telemetry
 from foldwise.services.keyring import Keyring
 from foldwise.services.run_watch import RunWatch
@@ -34,7 +34,7 @@ def describe_app() -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
-    for resource in (scores, datasets, derived, runs, tunings, models, studies, reports, health, pages):
+    for resource in (scores, datasets, derived, runs, sample_sizes, tunings, models, studies, reports, health, pages):
         app.include_router(resource.router)
     install_error_handlers(app)
     app.openapi = partial(build_document, app)  # type: ignore[method-assign]

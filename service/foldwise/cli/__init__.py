@@ -14,7 +14,7 @@ from foldwise.cli.command import with_groups
 _SERVICE = "Run a service"
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Fit models": (training.cv, training.bootstrap, training.tune, training.select, training.diagnose, training.fit),
-    "Judge predictions": (judging.score, judging.compare, judging.gate),
+    "Judge predictions": (judging.score, judging.compare, judging.gate, judging.sample_size),
     "Tables and results": (tables.upload, tables.partition, tables.predict, browsing.runs, browsing.report),
 }
 

@@ -68,7 +68,9 @@ def show_metrics(
     train: Mapping[str, Estimate] | None = None,
     judged: Iterable[str] = (),
 ) -> None:
-    shown = main_metrics(metrics, request, judged)
+    asked = (*judged, *(request.metrics or ()))
+    main = main_metrics(metrics, request, asked)
+    shown = [name for name in main if name in asked or metrics[name].value is not None] or main
     rows = [
         (name, *cells(metrics[name]), number(baseline.get(name)), number(train[name].value) if train else None)
         for name in shown
@@ -85,13 +87,16 @@ def show_reasons(reasons: Mapping[str, str | None]) -> None:
         say(f"{', '.join(name for name, own in reasons.items() if own == reason)}: {reason}")
 
 
-def show_pairs(pairs: Iterable[tuple[str | None, Pair]], request: RunRequest) -> None:
+def show_pairs(
+    pairs: Iterable[tuple[str | None, Pair]], request: RunRequest, margins: Mapping[str, float] | None = None
+) -> None:
     """Each with its slice, if any."""
+    spelt = {metric: f"{margin:.15g}" for metric, margin in (margins or {}).items()}
     rows = [
-        (where, pair.a, pair.b, pair.metric, *cells(pair.difference), number(pair.p_adjusted), pair.verdict)
-        for where, pair in pairs
+        (where, p.a, p.b, p.metric, *cells(p.difference), number(p.p_adjusted), p.verdict, spelt.get(p.metric), p.gate)
+        for where, p in pairs
     ]
-    table(("rows", "a", "b", "metric", "a - b", interval_name(request), "p (Holm)", "a is"), rows)
+    table(("rows", "a", "b", "metric", "a - b", interval_name(request), "p (Holm)", "a is", "margin", "gate"), rows)
 
 
 def show_some(header: Sequence[str], rows: Sequence[Sequence[object]], noun: str) -> None:

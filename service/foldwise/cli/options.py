@@ -2,10 +2,12 @@
 
 from dataclasses import asdict, dataclass
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from foldwise.cli.reporting import FORMATS, Destination
 from foldwise.cli.shorthand import Spec, read_columns_by_label, read_spec, read_specs, split_commas, with_fields
 
 Text = str | None
@@ -31,6 +33,7 @@ Model = Annotated[
 Rebalance = Annotated[Text, typer.Option(metavar="KIND[:FIELDS]", help="undersample, oversample, smote, class_weights")]
 Metric = Annotated[str, typer.Option(metavar="NAME", help="What to judge by, such as accuracy, roc_auc or rmse.")]
 GroupBy = Annotated[Text, _column(help="Rows with the same value in it are not independent, and stay together.")]
+Frequency = Annotated[Text, _column(help="Whole counts. A row stands for so many rows.")]
 
 
 class Group:
@@ -84,6 +87,31 @@ class Reading(Group):
     column_names: Annotated[Texts, _reading(metavar="NAMES", help="One for each column.", callback=split_commas)] = None
     column_types: Annotated[Texts, _reading(metavar="NAME:TYPE", help="Such as zip:text", callback=split_commas)] = None
     strip_suffix: Annotated[Texts, _reading(metavar="NAME:SUFFIX", help="Such as price:€. Repeatable.")] = None
+
+
+@dataclass
+class Files(Reading):
+    """Of a command that reads a table and may write a report. The two have no format's name in common."""
+
+    format: Annotated[
+        Texts,
+        typer.Option(
+            help="The report's: html, markdown or text, printed unless there is --output. "
+            "Or that of DATA, such as csv, which is otherwise detected. Repeat it to give both."
+        ),
+    ] = None  # type: ignore[assignment]
+    path: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the report here: a .md, .txt or .html file.")
+    ] = None
+
+    def reading(self) -> Reading:
+        of_data = [name for name in self.format or () if name not in FORMATS]
+        own = {name: value for name, value in vars(self).items() if name not in ("format", "path")}
+        return Reading(format=of_data[-1] if of_data else None, **own)
+
+    def destination(self) -> Destination | None:
+        of_report = [name for name in self.format or () if name in FORMATS]
+        return Destination.of(of_report[-1] if of_report else None, self.path) if of_report or self.path else None
 
 
 @dataclass
@@ -147,6 +175,11 @@ class Rows(Group):
 
     group_by: GroupBy = None
     slice_by: Annotated[Texts, _columns(help="Also judge each of their values alone.", callback=split_commas)] = None
+    slice_rule: Annotated[
+        Text, typer.Option(help="To pass, all slices must (the default); no_harm: none may fail; report: none counts.")
+    ] = None
+    order_by: Annotated[Text, _column(help="Times or numbers. Rows that are near in it are not independent.")] = None
+    frequency: Frequency = None
     fold: Annotated[Text, _column(help="The fold of each out-of-fold prediction.")] = None
     repeat: Annotated[Text, _column(help="The repeat of each out-of-fold prediction.")] = None
     on_missing: Annotated[Text, typer.Option(help="refuse (the default) or drop rows that lack a needed cell.")] = None

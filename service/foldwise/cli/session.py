@@ -59,12 +59,12 @@ class Session:
         with busy("Reading the file"):
             return self.client.datasets.upload(sys.stdin.buffer if data == "-" else data, **options)
 
-    def dataset(self, data: str, reading: Reading) -> Dataset:
+    def dataset(self, data: str, reading: Reading, *, silently: bool = False) -> Dataset:
         """A file is stored once, however many commands name it."""
         if not _is_upload(data):
             return self.client.datasets.get(data)
         dataset = self.upload(data, reuse=True, **reading.fields())
-        is_for_program = self.as_json or self.is_quiet
+        is_for_program = self.as_json or self.is_quiet or silently
         if not is_for_program:
             say(f"Read {count(dataset.n_rows, 'row')} and {count(len(dataset.columns), 'column')} as {dataset.id}.")
         show_warnings(dataset.warnings, self.flags, err=is_for_program)

@@ -15,12 +15,13 @@ from rich.cells import cell_len
 WIDEST_PARAGRAPH = 120
 # Control characters, line separators and the marks that reorder text.
 _STEERING = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_CONTROL = re.compile("[\0-\t\x0b-\x1f\x7f-\x9f]")
 _NUMBER = re.compile(r"-|[-+]?[\d,.]+(e[-+]\d+)?")
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", "warning": "yellow", "error": "red"}
 
 
 def inert(text: object) -> str:
-    return _STEERING.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+    return _STEERING.sub(_as_escape, str(text))
 
 
 def say(text: str = "", *, label: str = "", err: bool = False) -> None:
@@ -49,6 +50,15 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
 
 def show_json(reply: Any) -> None:
     _write(json.dumps(reply, indent=2))
+
+
+def show_document(text: str) -> None:
+    """A report. Its lines are kept, and so are the marks that fence in right-to-left words."""
+    _write(_CONTROL.sub(_as_escape, text.removesuffix("\n")))
+
+
+def _as_escape(found: re.Match[str]) -> str:
+    return found[0].encode("unicode_escape").decode()
 
 
 def _align(texts: list[str], to_right: bool) -> list[str]:

@@ -9,6 +9,7 @@ from foldwise.cli.options import (
     Common,
     Data,
     Features,
+    Frequency,
     GroupBy,
     Making,
     Metric,
@@ -47,9 +48,11 @@ def fit(
     reading: Reading,
     output: Making,
     rebalance: Rebalance = None,
+    frequency: Frequency = None,
 ) -> None:
     """Fit a model on all rows, and store it."""
-    run("fit", data, common.fields() | features.fields() | _fitting(model, rebalance), flags, reading, output)
+    fields = common.fields() | features.fields() | _fitting(model, rebalance)
+    run("fit", data, fields | {"frequency": frequency}, flags, reading, output)
 
 
 def bootstrap(

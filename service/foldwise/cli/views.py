@@ -1,6 +1,6 @@
 """A run, for reading in a terminal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from foldwise.cli import training_views
@@ -8,17 +8,20 @@ from foldwise.cli.figures import cells, interval_name, main_metrics, number, sho
 from foldwise.cli.flags import Flags
 from foldwise.cli.terminal import say, table
 from foldwise.schemas.comparisons import ComparisonRequest, ComparisonResult
-from foldwise.schemas.evaluations import Evaluated, EvaluationRequest, EvaluationResult, RequirementResult, Slice
-from foldwise.schemas.reports import Report
+from foldwise.schemas.evaluations import (
+    Evaluated,
+    EvaluationRequest,
+    EvaluationResult,
+    RequirementResult,
+    Scored,
+    Slice,
+)
+from foldwise.schemas.reports import Estimate, Report
 from foldwise.schemas.runs import RunBase
 from foldwise.wording import count
 
 MOST_CLASSES = 10
-_VERDICTS = {
-    "pass": "every interval lies on the required side.",
-    "fail": "an interval lies wholly on the wrong side.",
-    "inconclusive": "these rows cannot settle it: an interval reaches both sides, or there is none. More rows may.",
-}
+_GATE_VERDICTS = ("pass", "fail", "inconclusive")
 
 
 def show_run(run: RunBase, flags: Flags) -> None:
@@ -33,8 +36,8 @@ def show_run(run: RunBase, flags: Flags) -> None:
     if run.error:
         say(f"{flags.reword(run.error.detail)} [{run.error.code}]", label="error")
     show_warnings(run.warnings, flags)
-    if (verdict := getattr(result, "verdict", None)) in _VERDICTS:
-        say(_VERDICTS[verdict], label=verdict.upper())
+    if (verdict := getattr(result, "verdict", None)) in _GATE_VERDICTS:
+        say((run.headline or "").replace("(slice_rule ", "(--slice-rule "), label=verdict.upper())
     if result is not None:
         say(f"For the report: foldwise report {run.id}")
 
@@ -50,12 +53,7 @@ def _evaluation(request: EvaluationRequest, result: EvaluationResult) -> None:
         table(("actual \\ predicted", *matrix.labels), rows)
     parts: list[tuple[str, Evaluated]] = [("all", result), *((_name(each), each) for each in result.slices)]
     if judged:
-        verdicts = [
-            (where, f"{part.report.n_rows:,}", _bounds(each), *cells(part.metrics[each.metric]), each.verdict)
-            for where, part in parts
-            for each in part.requirements
-        ]
-        table(("rows", "n", "requirement", "value", interval_name(request), "verdict"), verdicts)
+        _requirements(request, [(where, own.report.n_rows, own.metrics, own.requirements) for where, own in parts])
     elif result.slices:
         scores = [
             (name, where, f"{part.report.n_rows:,}", *cells(part.metrics[name]))
@@ -76,7 +74,21 @@ def _comparison(request: ComparisonRequest, result: ComparisonResult) -> None:
     ]
     table(("metric", "candidate", "value", interval_name(request), "baseline"), rows)
     sliced = [(_name(each), pair) for each in result.slices for pair in each.pairs]
-    show_pairs([*(("all" if sliced else None, pair) for pair in result.pairs), *sliced], request)
+    margins = {criterion.metric: criterion.margin for criterion in request.criteria}
+    show_pairs([*(("all" if sliced else None, pair) for pair in result.pairs), *sliced], request, margins)
+    parts = [("all", first.report.n_rows, first.metrics, result.requirements)]
+    _requirements(request, [*parts, *((_name(s), s.n_rows, s.metrics, s.requirements) for s in result.slices)])
+
+
+def _requirements(
+    request: Scored, parts: Sequence[tuple[str, int, Mapping[str, Estimate], Sequence[RequirementResult]]]
+) -> None:
+    verdicts = [
+        (where, f"{n_rows:,}", _bounds(each), *cells(metrics[each.metric]), each.verdict)
+        for where, n_rows, metrics, requirements in parts
+        for each in requirements
+    ]
+    table(("rows", "n", "requirement", "value", interval_name(request), "verdict"), verdicts)
 
 
 def _describe(report: Report) -> str:

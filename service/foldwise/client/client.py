@@ -16,9 +16,10 @@ from foldwise.schemas.bootstraps import BootstrapRun
 from foldwise.schemas.comparisons import ComparisonRun
 from foldwise.schemas.cross_validations import CrossValidationRun
 from foldwise.schemas.diagnoses import DiagnosisRun
-from foldwise.schemas.evaluations import EvaluationRun
+from foldwise.schemas.evaluations import EvaluationRun, SampleSize
 from foldwise.schemas.fits import FitRun
 from foldwise.schemas.health import Health
+from foldwise.schemas.runs import RunBase
 from foldwise.schemas.selections import SelectionRun
 from foldwise.schemas.tunings import TuningRun
 
@@ -117,6 +118,19 @@ class Client:
         """Whether a model underfits or overfits, and what its error is made of."""
         fields |= {"target": target, "model": model}
         return self._run(DiagnosisRun, "diagnoses", data, fields, wait)
+
+    def sample_size(
+        self,
+        run: RunBase | str,
+        *,
+        metric: str,
+        difference: float | None = None,
+        half_width: float | None = None,
+        power: float | None = None,
+    ) -> SampleSize:
+        """How many rows or groups like the run's tell `difference` from zero, or give an interval of `half_width`."""
+        fields = {"metric": metric, "difference": difference, "half_width": half_width, "power": power}
+        return self._connection.post(SampleSize, "/v1/sample-sizes", {"run_id": getattr(run, "id", run), **fields})
 
     def health(self, *, ready: bool = False) -> Health:
         """With `ready`, it raises unless the service could carry out a run now."""

@@ -61,6 +61,11 @@ def format_of(path: FilePath, *others: str) -> str:
     return suffix
 
 
+def report_query(format_: str) -> dict[str, str]:
+    """The first release knows only HTML, and refuses the parameter."""
+    return {} if format_ == "html" else {"format": format_}
+
+
 def save(response: httpx.Response, path: FilePath) -> Path:
     target = Path(path).expanduser()
     target.write_bytes(response.content)

@@ -13,7 +13,7 @@ import httpx
 
 from foldwise.client.connection import Connection, path_of
 from foldwise.client.errors import RunError
-from foldwise.client.files import FilePath, format_of, save
+from foldwise.client.files import FilePath, format_of, report_query, save
 from foldwise.client.replies import Items, read
 from foldwise.schemas.base import MAX_LISTED, Reply
 from foldwise.schemas.bootstraps import BootstrapRun
@@ -22,7 +22,7 @@ from foldwise.schemas.cross_validations import CrossValidationRun
 from foldwise.schemas.diagnoses import DiagnosisRun
 from foldwise.schemas.evaluations import EvaluationRun
 from foldwise.schemas.fits import FitRun
-from foldwise.schemas.runs import ListedRun, RunBase, RunEvent, RunPage
+from foldwise.schemas.runs import ListedRun, ReportFormat, RunBase, RunEvent, RunPage
 from foldwise.schemas.search import Trial, TrialPage
 from foldwise.schemas.selections import SelectionRun
 from foldwise.schemas.tunings import TuningRun
@@ -66,7 +66,7 @@ class Runs:
         return self._typed(self._connection.send("GET", path_of("/v1/runs/{}", run)))
 
     def list(self, *, created_after: datetime | str | None = None, **filters: Any) -> Iterator[ListedRun]:
-        """Newest first, without results. The filters are `kind`, `status`, `tag`, `dataset_id` and `model_id`."""
+        """Newest first, without results. Filter by `kind`, `status`, `verdict`, `tag`, `dataset_id` or `model_id`."""
         return self._connection.items(RunPage, "/v1/runs", filters | {"created_after": created_after})
 
     @overload
@@ -139,9 +139,9 @@ class Runs:
         """Newest first: while the tuning runs, and after a failure or a cancel too."""
         return self._connection.items(TrialPage, path_of("/v1/tunings/{}/trials", tuning), {"limit": MAX_LISTED})
 
-    def report(self, run: RunBase | str) -> str:
-        """One HTML page that needs no other file."""
-        return self._connection.send("GET", path_of("/v1/runs/{}/report", run)).text
+    def report(self, run: RunBase | str, format: ReportFormat = "html") -> str:
+        """One HTML page that needs no other file, Markdown for a pull request, or plain text."""
+        return self._connection.send("GET", path_of("/v1/runs/{}/report", run), params=report_query(format)).text
 
     def plots(self, run: RunBase | str) -> Sequence[str]:
         """Their names."""

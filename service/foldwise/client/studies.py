@@ -8,8 +8,10 @@ from typing import Any, Literal, SupportsFloat
 
 from foldwise.client.connection import Connection, path_of
 from foldwise.client.errors import ClientError
+from foldwise.client.files import report_query
 from foldwise.client.replies import Items
 from foldwise.schemas.base import MAX_LISTED
+from foldwise.schemas.runs import ReportFormat
 from foldwise.schemas.search import Trial, TrialPage
 from foldwise.schemas.studies import NextTrial, Study, StudyPage
 
@@ -39,9 +41,9 @@ class Studies:
         """Newest first."""
         return self._connection.items(TrialPage, path_of("/v1/studies/{}/trials", study), {"limit": MAX_LISTED})
 
-    def report(self, study: Study | str) -> str:
-        """One HTML page that needs no other file."""
-        return self._connection.send("GET", path_of("/v1/studies/{}/report", study)).text
+    def report(self, study: Study | str, format: ReportFormat = "html") -> str:
+        """One HTML page that needs no other file, Markdown for a pull request, or plain text."""
+        return self._connection.send("GET", path_of("/v1/studies/{}/report", study), params=report_query(format)).text
 
     def plots(self, study: Study | str) -> Sequence[str]:
         """Their names."""

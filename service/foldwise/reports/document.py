@@ -1,4 +1,4 @@
-"""What a report says, before it is HTML. All its text is plain text."""
+"""What a report says, before it is HTML, Markdown or text. All its text is plain text."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -29,6 +29,13 @@ class Noted:
 Cell = str | Badge | Noted
 
 
+def cell_text(cell: Cell) -> str:
+    """On one line."""
+    if isinstance(cell, Noted):
+        return f"{cell.text} ({cell.note})" if cell.note else cell.text
+    return cell if isinstance(cell, str) else cell.text
+
+
 @dataclass(frozen=True)
 class Table:
     """The first `n_names` columns hold text, and the rest numbers. A folded table opens on a click."""
@@ -43,6 +50,10 @@ class Table:
     @property
     def shown_rows(self) -> Sequence[Sequence[Cell]]:
         return self.rows[:MOST_ROWS]
+
+    def cut_note(self, n_shown: int) -> str:
+        is_cut = n_shown < len(self.rows)
+        return f"Only the first {n_shown:,} of {len(self.rows):,} rows are shown. The API's reply has more." * is_cut
 
 
 @dataclass(frozen=True)
@@ -70,13 +81,23 @@ class Tile:
     title: str
     value: str
     notes: Sequence[str] = ()
+    verdict: Badge | None = None
+
+
+def tiles_table(tiles: Sequence[Tile]) -> Table:
+    """For the formats that have no tiles."""
+    rows = [[tile.title, tile.value, "; ".join(tile.notes)] for tile in tiles]
+    return Table("", ["Figure", "Value", "Beside it"], rows, n_names=3)
 
 
 @dataclass(frozen=True)
 class Findings:
+    """`answer` is one sentence, which is the run's headline too. `checks` are a gate's."""
+
     answer: str
     remarks: Sequence[str] = ()
     verdict: Badge | None = None
+    checks: Table | None = None
     tiles: Sequence[Tile] = ()
     sections: Sequence[Section] = ()
     facts: dict[str, str] = field(default_factory=dict)

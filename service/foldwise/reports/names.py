@@ -10,6 +10,7 @@ from foldwise.reports.document import Badge, Tone
 from foldwise.reports.numbers import exact, number, percent
 from foldwise.reports.text import quoted, shorten
 from foldwise.schemas.base import Cell
+from foldwise.schemas.evaluations import Slice
 from foldwise.schemas.model_specs import ModelSpec
 from foldwise.schemas.splits import Split
 from foldwise.wording import count, join_some
@@ -27,6 +28,8 @@ _METRIC_WORDS = {
     "r2": "R²",
     "brier": "Brier score",
     "ovr": "one-vs-rest",
+    **{word: word.upper() for word in ("tpr", "tnr", "fnr", "ppv", "npv")},
+    "cohens": "Cohen's",
 }
 _TONES: dict[str, Tone] = {
     **dict.fromkeys(("pass", "better", "equivalent", "non_inferior", "balanced", "succeeded"), "good"),
@@ -40,7 +43,7 @@ def capital(text: str) -> str:
 
 
 def metric_name(name: str) -> str:
-    return " ".join(_METRIC_WORDS.get(word, word) for word in name.split("_"))
+    return "F-measure" if name == "f_measure" else " ".join(_METRIC_WORDS.get(word, word) for word in name.split("_"))
 
 
 def metric_title(name: str) -> str:
@@ -52,7 +55,11 @@ def kind_title(kind: str) -> str:
 
 
 def run_title(kind: str, name: str | None, target: str) -> str:
-    return name or f"{kind_title(kind)} of {quoted(target)}"
+    return name if name and name.strip() else f"{kind_title(kind)} of {quoted(target)}"
+
+
+def slice_name(own: Slice) -> str:
+    return f"{own.column} is missing" if own.value is None else f"{own.column} = {own.value}"
 
 
 def badge(state: str) -> Badge:

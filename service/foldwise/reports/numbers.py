@@ -1,9 +1,10 @@
 """Numbers for reading: as short as they can be without saying something else."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
-from decimal import Decimal
+from decimal import MAX_PREC, ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from itertools import chain, count
 
 from foldwise.schemas.reports import Estimate
 
@@ -34,7 +35,8 @@ def exact(value: float) -> str:
     """For what a reader may copy or compare with: a parameter, a bound, a threshold."""
     if value and not 1e-5 <= abs(value) < 1e15:
         return _tidy_exponent(f"{Decimal(f'{value:.15g}').normalize():e}")
-    return f"{Decimal(f'{value + 0.0:.15g}'):,f}"
+    # A number of four digits may be a year.
+    return f"{Decimal(f'{value + 0.0:.15g}'):{',' * (abs(value) >= 10_000)}f}"
 
 
 def percent(share: float) -> str:
@@ -53,10 +55,53 @@ def p_value(value: float | None) -> str:
 
 
 def estimate_beside(estimate: Estimate, *others: float | None, apart_from: Iterable[float | None] = ()) -> list[str]:
-    """The value, the interval, then each of the others."""
-    ends = (estimate.interval.lower, estimate.interval.upper) if estimate.interval else (None, None)
-    value, lower, upper, *rest = numbers(estimate.value, *ends, *others, apart_from=apart_from)
-    return [value, f"{lower} to {upper}" if estimate.interval else NO_VALUE, *rest]
+    """The value, the interval, then each of the others, with the digits that the interval supports.
+
+    The value and the ends never read as 0, ±1 or one of `apart_from`, nor as being on its other side.
+    """
+    value, interval = estimate.value, estimate.interval
+    if value is None or interval is None or interval.upper - interval.lower <= 1e-12 * abs(value):
+        shown, *rest = numbers(value, *others, apart_from=apart_from)
+        return [shown, f"{shown} to {shown}" if interval else NO_VALUE, *rest]
+    reach = interval.upper / 2 - interval.lower / 2
+    # One long arm, as from a heavy tail, must not cost the value all its digits.
+    reach = min(reach, max(abs(value), min(value - interval.lower, interval.upper - value))) or reach
+    places = 1 - Decimal(reach).adjusted()
+    marks = [mark for mark in (*apart_from, *_LANDMARKS) if mark is not None]
+    shown, lower, upper = (_on_its_side(each, places, marks) for each in (value, interval.lower, interval.upper))
+    rest = [
+        number(other) if other is None or abs(other - value) > 100 * reach else _written(_to(other, places), other)
+        for other in others
+    ]
+    return [shown, f"{lower} to {upper}", *rest]
+
+
+def _on_its_side(value: float, places: int, marks: Sequence[float]) -> str:
+    """One that would be rounded onto a mark, or past it, gets another digit and is rounded away from the mark."""
+    if value in (*marks, 0):
+        return exact(value)
+    if not _to(value, places):
+        places = -Decimal(value).adjusted()
+    finer = (
+        _to(value, more, way) for more in count(places + 1) for way in (ROUND_HALF_EVEN, ROUND_FLOOR, ROUND_CEILING)
+    )
+    low = max((mark for mark in marks if mark < value), default=-math.inf)
+    high = min((mark for mark in marks if mark > value), default=math.inf)
+    return _written(next(each for each in chain([_to(value, places)], finer) if low < float(each) < high), value)
+
+
+def _to(value: float, places: int, rounding: str = ROUND_HALF_EVEN) -> Decimal:
+    """Whole digits are kept, unless the number will be written with an exponent."""
+    step = Decimal(1).scaleb(-places if abs(value) >= 1e12 else -max(places, 0))
+    return Decimal(str(value)).quantize(step, rounding, Context(prec=MAX_PREC))
+
+
+def _written(rounded: Decimal, value: float) -> str:
+    if not rounded:
+        return "0"
+    if not 1e-6 <= abs(value) < 1e12:
+        return _tidy_exponent(f"{rounded:e}")
+    return f"{int(value):,}" if float(value).is_integer() else f"{rounded:,f}"
 
 
 def moment(seconds: float) -> str:

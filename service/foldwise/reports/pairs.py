@@ -25,33 +25,36 @@ _RELATIONS = {
 }
 
 
-def pair_sentence(pair: Pair, margin: float, interval: str) -> str:
+def pair_clause(pair: Pair, margin: float, interval: str) -> str:
     if pair.difference.value is None:
-        subject = f"{quoted(pair.a)} cannot be compared with {quoted(pair.b)} in {metric_name(pair.metric)}"
-        return f"{subject}. {pair.difference.undefined or ''}".strip()
+        return f"{quoted(pair.a)} cannot be compared with {quoted(pair.b)} in {metric_name(pair.metric)}"
     value, ends = estimate_beside(pair.difference, apart_from=(margin, -margin))
-    details = [f"{interval} {ends}" if pair.difference.interval else "no interval"]
-    details += [f"margin {exact(margin)}"] * bool(margin)
+    details = [f"{interval} {ends}" if pair.difference.interval else "no interval", f"margin {exact(margin)}"]
     details += [direction_text(pair.metric)] * (CATALOGUE[pair.metric].direction == "minimize")
     return (
         f"{quoted(pair.a)} {_RELATIONS[pair.verdict]} {quoted(pair.b)} in {metric_name(pair.metric)}: "
-        f"the difference is {value} ({'; '.join(details)})."
+        f"the difference is {value} ({'; '.join(details)})"
     )
 
 
 def pair_cells(pair: Pair, margin: float) -> list[Cell]:
-    return [badge(pair.verdict), estimate_cell(pair.difference, margin, -margin), p_value(pair.p_adjusted)]
+    return [
+        badge(pair.verdict),
+        estimate_cell(pair.difference, margin, -margin),
+        exact(margin),
+        p_value(pair.p_adjusted),
+    ]
 
 
 def pairs_table(pairs: Sequence[Pair], margins: Mapping[str, float], interval: str) -> Table:
     found = [[Noted(f"{p.a} against {p.b}", metric_title(p.metric)), *pair_cells(p, margins[p.metric])] for p in pairs]
-    note = f"Under each difference is its {interval}, which the verdict goes by. {HOLM_NOTE}"
-    header = ["Pair", "The first is", "Difference", "p-value"]
+    note = f"With each difference is its {interval}, which the verdict goes by. {HOLM_NOTE}"
+    header = ["Pair", "The first is", "Difference", "Margin", "p-value"]
     return Table("Each pair", header, found, note, n_names=2, is_folded=len(found) > 15)
 
 
-def pair_row(pair: Pair, name: str | None = None) -> rows.Row:
-    name = name or " - ".join(shorten_all([pair.a, pair.b], 14))
+def pair_row(pair: Pair) -> rows.Row:
+    name = " - ".join(shorten_all([pair.a, pair.b], 14))
     return rows.Row(name, pair.difference, COLOURS[badge(pair.verdict).tone])
 
 

@@ -88,7 +88,7 @@ def _class_table(report: Report, interval: str) -> Iterator[Table]:
     if classes := report.classes:
         names = [name for name in _OF_A_CLASS if name in classes[0].metrics]
         rows = [[own.label, number(own.support), *(estimate_cell(own.metrics[n]) for n in names)] for own in classes]
-        note = f"Under each value is its {interval}, if any. A dash means that there are no rows to go by."
+        note = f"With each value is its {interval}, if any. A dash means that there are no rows to go by."
         yield Table("By class", ["Class", "Rows", *map(metric_title, names)], rows, note, is_folded=len(rows) > 12)
 
 

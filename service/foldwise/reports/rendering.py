@@ -1,16 +1,15 @@
 """HTML from templates, which escape everything that they are given."""
 
-import re
 from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from foldwise.reports import datasets, names, numbers, scores
 from foldwise.reports.document import Document, Plot
 from foldwise.reports.plots.svg import Svg, to_svg
-from foldwise.reports.text import legible
+from foldwise.reports.text import legible, split_code
 from foldwise.wording import count
 
 # Nothing may be fetched or run. Styles are inline, since a report is one file.
@@ -30,8 +29,8 @@ def render_report(document: Document) -> str:
 
 
 def _prose(text: str) -> Markup:
-    """Messages put names of fields and commands in backticks."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(legible(text)))))
+    pieces = enumerate(split_code(legible(text)))
+    return Markup().join(Markup("<code>{}</code>").format(piece) if place % 2 else piece for place, piece in pieces)
 
 
 @cache

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from pydantic import BaseModel
+
 from foldwise.reports.context import Context
 from foldwise.reports.document import Document, Findings
 from foldwise.reports.kinds import (
@@ -17,6 +19,7 @@ from foldwise.reports.kinds import (
 )
 from foldwise.reports.names import badge, kind_title, options_text, run_title, time_text
 from foldwise.reports.numbers import duration
+from foldwise.reports.text import spelt_out
 from foldwise.schemas.runs import Problem, RunBase, RunRequest
 from foldwise.schemas.training import TrainingProblem
 from foldwise.schemas.tunings import TuningRequest
@@ -55,6 +58,11 @@ def describe_run(run: RunBase, context: Context) -> Document:
     )
 
 
+def headline_of(kind: str, request: RunRequest, result: BaseModel) -> str:
+    """The report's first sentence, which depends on nothing but the request and the result."""
+    return spelt_out(FINDERS[kind](request, result, Context()).answer)
+
+
 def _without_result(run: RunBase, request: RunRequest, context: Context) -> Findings:
     state, advice = _STATES[run.status]
     done, total = run.progress.done, run.progress.total
@@ -76,6 +84,9 @@ def _data_facts(request: RunRequest, context: Context) -> dict[str, str]:
         facts["Features"] = join_some(request.features, 30)
     if request.weight:
         facts["Weights"] = request.weight
+    for title, field in (("Groups", "group_by"), ("In the order of", "order_by"), ("Frequencies", "frequency")):
+        if column := getattr(request, field, None):
+            facts[title] = column
     if isinstance(request, TrainingProblem) and request.rebalance:
         facts["Rebalancing"] = options_text(request.rebalance.kind, request.rebalance)
     return facts

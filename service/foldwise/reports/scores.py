@@ -1,12 +1,12 @@
 """How reports speak of scores: in a sentence, as tiles and as a table."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from foldwise.core.metrics.catalogue import CATALOGUE
 from foldwise.reports.document import Cell, Noted, Table, Tile
 from foldwise.reports.names import interval_title, metric_name, metric_title
-from foldwise.reports.numbers import NO_VALUE, estimate_beside, number
+from foldwise.reports.numbers import NO_VALUE, estimate_beside
 from foldwise.schemas.evaluations import Scored
 from foldwise.schemas.reports import Estimate, Report
 from foldwise.schemas.runs import ListedRun, RunRequest
@@ -17,22 +17,23 @@ _LEADING = (
     *("mean_cost", "accuracy", "roc_auc", "f1", "balanced_accuracy", "kappa", "average_precision", "log_loss"),
     *("rmse", "r2", "mae", "mape"),
 )
-_N_TILES = 4
+N_TILES = 4
 
 
 def leading_metrics(metrics: Mapping[str, Estimate], asked: Sequence[str], listed: Sequence[str] | None) -> list[str]:
     """Those that the run is judged by, then those of a short list, then the best known; undefined ones last."""
-    asked = [*asked, *(listed if listed and len(listed) <= _N_TILES else ())]
+    asked = [*asked, *(listed if listed and len(listed) <= N_TILES else ())]
     names = [name for name in dict.fromkeys((*asked, *_LEADING, *metrics)) if name in metrics]
-    return sorted(names, key=lambda name: metrics[name].value is None)[:_N_TILES]
+    return sorted(names, key=lambda name: metrics[name].value is None)[:N_TILES]
 
 
 def summary_text(run: ListedRun) -> str:
     """A run's leading score, for a list."""
-    asked = [run.request.get("metric"), *(own["metric"] for own in run.request.get("criteria", ()))]
+    judged = (*run.request.get("criteria", ()), *run.request.get("requirements", ()))
+    asked = [run.request.get("metric"), *(own["metric"] for own in judged)]
     names = leading_metrics(run.summary, list(filter(None, asked)), run.request.get("metrics"))
     where = " on training rows" if run.kind == "fit" else ""
-    return f"{metric_title(names[0])} {number(run.summary[names[0]].value)}{where}" if names else ""
+    return f"{metric_title(names[0])} {estimate_beside(run.summary[names[0]])[0]}{where}" if names else ""
 
 
 def baseline_beside(request: Scored, report: Report) -> dict[str, float | None]:
@@ -66,7 +67,7 @@ class Scores:
     baseline: Mapping[str, float | None]
     asked: Sequence[str] = ()
     # What the scores are held to. None may be rounded onto one.
-    bounds: Sequence[float | None] = ()
+    bounds: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
     @property
     def leading(self) -> list[str]:
@@ -82,7 +83,7 @@ class Scores:
         estimate, baseline = self.metrics[name], self.baseline.get(name)
         if estimate.value is None:
             return f"{metric_name(name)} is undefined"
-        value, interval, constant = estimate_beside(estimate, baseline, apart_from=self.bounds)
+        value, interval, constant = estimate_beside(estimate, baseline, apart_from=self.bounds.get(name, ()))
         text = f"{metric_name(name)} is {value}" + (f" ({self.interval} {interval})" if estimate.interval else "")
         return text if baseline is None else f"{text}, against {constant} for the best constant prediction"
 
@@ -103,21 +104,24 @@ class Scores:
 
     def tiles(self) -> list[Tile]:
         tiles = []
-        for name in self.leading:
+        for name in filter(self._is_wanted, self.leading):
             value, interval, baseline = estimate_beside(
-                self.metrics[name], self.baseline.get(name), apart_from=self.bounds
+                self.metrics[name], self.baseline.get(name), apart_from=self.bounds.get(name, ())
             )
             notes = [note for note in (interval, f"baseline {baseline}") if NO_VALUE not in note]
             tiles.append(Tile(metric_title(name), value, notes))
         return tiles
 
     def tables(self, note: str = "", train: Mapping[str, Estimate] | None = None) -> list[Table]:
-        """Of many metrics, the less known are folded away."""
-        main = list(dict.fromkeys([*self.leading, *(n for n in self.metrics if self._is_main(n))]))
+        """Of many metrics, the less known are folded away. So are undefined ones that nobody asked for."""
+        main = list(filter(self._is_wanted, dict.fromkeys([*self.leading, *filter(self._is_main, self.metrics)])))
         others = [name for name in self.metrics if name not in main]
         header = ["Metric", "Value", self.interval, "Baseline", *["In training"] * (train is not None)]
         tables = [Table("", header, [self._row(name, train) for name in main], f"{note} {BASELINE_NOTE}".strip())]
         return [*tables, Table("More metrics", header, [self._row(name, train) for name in others], is_folded=True)]
+
+    def _is_wanted(self, name: str) -> bool:
+        return self.metrics[name].value is not None or name in (*self.asked, *(self.request.metrics or ()))
 
     def _is_main(self, name: str) -> bool:
         return len(self.metrics) <= 12 or name in (*_LEADING, *self.asked, "precision", "recall", "brier")
@@ -126,4 +130,7 @@ class Scores:
         estimate = self.metrics[name]
         trained = [] if train is None else [train[name].value if name in train else None]
         title = Noted(metric_title(name), estimate.undefined) if estimate.undefined else metric_cell(name)
-        return [title, *estimate_beside(estimate, self.baseline.get(name), *trained)]
+        return [
+            title,
+            *estimate_beside(estimate, self.baseline.get(name), *trained, apart_from=self.bounds.get(name, ())),
+        ]

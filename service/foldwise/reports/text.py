@@ -1,4 +1,4 @@
-"""Users' text, made fit to show. Escaping it as markup is left to the templates and the SVG writer."""
+"""Users' text, made fit to show. Escaping it as markup is left to each format's writer."""
 
 import re
 import unicodedata
@@ -9,10 +9,13 @@ _UNSHOWABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\u
 _RTL = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
 _RTL_RUN = re.compile(f"[{_RTL}](?:[{_RTL}\u200c\u200d\\d _…-]*[{_RTL}\\d])?")
 
+# The first branch passes over quoted values, which are the user's own text.
+_CODE = re.compile(r"""“[^”]{0,400}”|(?<!\w)(?:'(?:[^'\\]|\\.){0,400}'|"(?:[^"\\]|\\.){0,400}")|`([^`|]+)`""")
+
 
 def legible(text: str) -> str:
     """Right-to-left words are fenced in, or they would change places with the numbers and signs around them."""
-    return _RTL_RUN.sub("\u2067\\g<0>\u2069", _spelt_out(text))
+    return _RTL_RUN.sub("\u2067\\g<0>\u2069", spelt_out(text))
 
 
 def width(text: str) -> float:
@@ -22,8 +25,8 @@ def width(text: str) -> float:
 
 def shorten(text: str, ems: float) -> str:
     """Cut in the middle, since names that begin alike mostly differ at the end."""
-    text = _spelt_out(text)
-    if width(text[:1000]) <= ems:
+    text = spelt_out(text)
+    if len(text) <= 1000 and width(text) <= ems:
         return text
     return f"{_start_of(text, (ems - 1) * 0.6)}…{_start_of(text[::-1], (ems - 1) * 0.4)[::-1]}"
 
@@ -41,7 +44,18 @@ def quoted(text: str) -> str:
     return f"“{shorten(text, 36)}”"
 
 
-def _spelt_out(text: str) -> str:
+def split_code(message: str) -> list[str]:
+    """Text and code by turns. Messages put the names of fields and commands in backticks."""
+    pieces, start = [], 0
+    for found in _CODE.finditer(message):
+        if found[1]:
+            pieces += [message[start : found.start()], found[1]]
+            start = found.end()
+    return [*pieces, message[start:]]
+
+
+def spelt_out(text: str) -> str:
+    """With escapes in place of the characters that cannot be shown."""
     return _UNSHOWABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 

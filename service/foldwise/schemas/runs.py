@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from foldwise.schemas.base import Name, PageQuery, Reply, Task, Warning, problem
+from foldwise.schemas.base import Name, PageQuery, Parameters, Reply, Task, Warning, problem
 from foldwise.schemas.datasets import Data
 from foldwise.schemas.model_specs import ModelSpec
 from foldwise.schemas.problem_details import ProblemDetails
@@ -14,6 +14,7 @@ from foldwise.schemas.reports import Classes, Estimate, ReportOptions
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
+ReportFormat = Literal["html", "markdown", "text"]
 
 
 class RunRequest(ReportOptions, Classes):
@@ -82,6 +83,11 @@ class RunBase(Reply):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+    verdict: str | None = Field(
+        default=None,
+        description="The result's, if it has one: `pass`, `fail` or `inconclusive`, or that of a diagnosis.",
+    )
+    headline: str | None = Field(default=None, description="The report's first sentence, once the run has succeeded.")
 
 
 class ListedRun(RunBase):
@@ -93,9 +99,14 @@ class RunPage(Reply):
     next_cursor: str | None
 
 
+class ReportQuery(Parameters):
+    format: ReportFormat = Field(default="html", description="`markdown` is short, for a pull request.")
+
+
 class RunQuery(PageQuery):
     kind: Name | None = None
     status: Status | None = None
+    verdict: Name | None = Field(default=None, description="Such as `fail`.")
     tag: Name | None = None
     dataset_id: Name | None = None
     model_id: Name | None = Field(default=None, description="Runs that used or made this model.")

@@ -1,14 +1,24 @@
 """Reading, cancelling and deleting runs."""
 
+from contextlib import suppress
+from typing import get_args
+
+from sqlalchemy.exc import DBAPIError
+
 from foldwise.errors import ConflictError, InvalidInputError, NotFoundError
 from foldwise.runs.registry import RUN_KINDS
+from foldwise.schemas.diagnoses import DiagnosisResult
+from foldwise.schemas.pairs import Verdict
 from foldwise.schemas.runs import UNFINISHED, RunBase, RunPage, RunQuery
+from foldwise.services.headlines import sum_up
 from foldwise.services.inputs import reading_content
 from foldwise.services.project import Project
 from foldwise.store import checkpoints, idempotency, runs
 from foldwise.tables.parquet_files import from_parquet
 from foldwise.tables.writing import File, to_file
 from foldwise.wording import quote, suggest
+
+VERDICTS = (*get_args(Verdict), *get_args(DiagnosisResult.model_fields["verdict"].annotation))
 
 
 def get_run(project: Project, run_id: str, kind: str | None = None) -> RunBase:
@@ -18,7 +28,22 @@ def get_run(project: Project, run_id: str, kind: str | None = None) -> RunBase:
     if kind not in (None, own_kind.name):
         message = f"The run {run_id} is of kind {own_kind.name}. It is at `/v1/{own_kind.collection}/{run_id}`."
         raise NotFoundError("run_not_found", message)
-    return own_kind.run_type.model_validate(fields)
+    run = own_kind.run_type.model_validate(fields)
+    return _with_headline(project, run) if _lacks_headline(run) else run
+
+
+def _lacks_headline(run: RunBase) -> bool:
+    return run.status == "succeeded" and run.headline is None
+
+
+def _with_headline(project: Project, run: RunBase) -> RunBase:
+    """A run that an earlier release stored gets its headline when it is first read."""
+    summing_up = sum_up(run.id, run.kind, vars(run)["request"], vars(run)["result"])
+    if summing_up["headline"]:
+        # It can be worked out again, so a full disk need not stop a read.
+        with suppress(DBAPIError), project.store.database.write() as connection:
+            runs.sum_up(connection, run.id, **summing_up)
+    return run.model_copy(update=summing_up)
 
 
 def has_ended(project: Project, run_id: str) -> bool:
@@ -30,8 +55,16 @@ def list_runs(project: Project, query: RunQuery) -> RunPage:
     if query.kind is not None and query.kind not in RUN_KINDS:
         message = f"There is no kind of run {quote(query.kind)}. {suggest(query.kind, RUN_KINDS)}"
         raise InvalidInputError("invalid_request", message, "kind")
+    if query.verdict is not None and query.verdict not in VERDICTS:
+        message = f"There is no verdict {quote(query.verdict)}. {suggest(query.verdict, VERDICTS)}"
+        raise InvalidInputError("invalid_request", message, "verdict")
     with project.store.database.read() as connection:
-        return runs.page(connection, project.id, query)
+        page = runs.page(connection, project.id, query)
+    for listed in filter(_lacks_headline, page.items):
+        with suppress(NotFoundError):
+            run = get_run(project, listed.id)
+            listed.verdict, listed.headline = run.verdict, run.headline
+    return page
 
 
 def cancel_run(project: Project, run_id: str) -> RunBase:

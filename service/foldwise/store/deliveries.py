@@ -9,7 +9,7 @@ from foldwise.schemas.runs import UNFINISHED
 from foldwise.store.database import clock
 from foldwise.store.tables import runs
 
-_TOLD = ("id", "kind", "name", "tags", "status", "summary", "error", "finished_at")
+_TOLD = ("id", "kind", "name", "tags", "status", "summary", "error", "finished_at", "verdict", "headline")
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ def get_state(connection: Connection, project_id: str, run_id: str, lock: Lock =
 
 def page(connection: Connection, project_id: str, query: RunQuery) -> RunPage:
     found = select(*(column for column in runs.c if column.name != "result")).where(runs.c.project_id == project_id)
-    for column, value in ((runs.c.kind, query.kind), (runs.c.status, query.status)):
+    for column, value in ((runs.c.kind, query.kind), (runs.c.status, query.status), (runs.c.verdict, query.verdict)):
         if value is not None:
             found = found.where(column == value)
     links: dict[LinkKind, str | None] = {"tag": query.tag, "dataset": query.dataset_id, "model": query.model_id}
@@ -104,6 +104,10 @@ def cancel(connection: Connection, run_id: str) -> None:
     connection.execute(
         update(runs).where(runs.c.id == run_id).values(status="cancelled", finished_at=now(), lease_until=None)
     )
+
+
+def sum_up(connection: Connection, run_id: str, verdict: str | None, headline: str | None) -> None:
+    connection.execute(update(runs).where(runs.c.id == run_id).values(verdict=verdict, headline=headline))
 
 
 def remove(connection: Connection, run_id: str) -> None:

@@ -138,6 +138,9 @@ runs = Table(
     # Once it has ended, its webhook is sent at this time of the database's clock. Null if none is left to send.
     Column("webhook_due", Double, default=_due_if_asked_for),
     Column("webhook_tries", Integer, nullable=False, server_default=text("0")),
+    # Both follow from the result, which lists do not read.
+    Column("verdict", Text),
+    Column("headline", Text),
     Index("ix_runs_webhooks", "webhook_due"),
     Index("ix_runs_listing", "project_id", "created_at", "id"),
     Index("ix_runs_queue", "status", "created_at"),

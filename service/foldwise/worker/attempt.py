@@ -14,7 +14,8 @@ from sqlalchemy.exc import InterfaceError, InternalError, OperationalError, Stat
 
 from foldwise.runs.protocol import Batch, Outcome, RunContext, RunKind
 from foldwise.schemas.problem_details import ProblemDetails
-from foldwise.schemas.runs import Progress
+from foldwise.schemas.runs import Progress, RunRequest
+from foldwise.services.headlines import sum_up
 from foldwise.store import datasets
 from foldwise.store.queue import Claim, LeaseLostError
 from foldwise.store.store import Store, new_id, now
@@ -81,7 +82,9 @@ class Attempt:
 
     def _run_to_an_end(self) -> None:
         try:
-            self._journal.succeed(self._compute(), self._progress)
+            request, outcome = self._compute()
+            summing_up = sum_up(self.claim.run_id, self.claim.kind, request, outcome.result)
+            self._journal.succeed(outcome, self._progress, summing_up)
             self._log.info("the run succeeded")
         except ShutdownError:
             self._save()
@@ -108,7 +111,7 @@ class Attempt:
         else:
             self._journal.fail(problem)
 
-    def _compute(self) -> Outcome:
+    def _compute(self) -> tuple[RunRequest, Outcome]:
         # Whole workers were lost, so none of them could fail the run.
         if self.claim.losses > MAX_RETRIES:
             raise RunFailedError(failures.kept_dying(self.claim.losses))
@@ -125,7 +128,7 @@ class Attempt:
         except StopIteration as end:
             outcome: Outcome = end.value
             self._progress.total = self._progress.done
-            return outcome
+            return request, outcome
         finally:
             self._executor.cancel(self.claim)
 

@@ -65,7 +65,7 @@ class Journal:
         if new:
             self.losses = 0
 
-    def succeed(self, outcome: Outcome, progress: Progress) -> None:
+    def succeed(self, outcome: Outcome, progress: Progress, summing_up: Mapping[str, str | None] | None = None) -> None:
         claim, model = self._claim, outcome.model
         files = {name: self._key(f"{name}.parquet") for name in outcome.files}
         blobs = {files[name]: content for name, content in outcome.files.items()}
@@ -78,6 +78,7 @@ class Journal:
             "warnings": [warning.model_dump() for warning in warnings],
             "provenance": {**claim.provenance, "version": foldwise.__version__},
             "files": files,
+            **(summing_up or {}),
         }
 
         def write(connection: Connection) -> None:

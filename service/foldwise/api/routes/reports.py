@@ -1,26 +1,35 @@
 """Reports and plots, of runs and of studies."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import Response
+from fastapi import Query, Response
 
 from foldwise.api.dependencies import CurrentProject
 from foldwise.api.routing import make_router
 from foldwise.reports.document import Document
+from foldwise.reports.markdown import render_markdown
+from foldwise.reports.plain import render_text
 from foldwise.reports.rendering import POLICY, draw, render_report
 from foldwise.schemas.plots import PlotPage
+from foldwise.schemas.runs import ReportQuery
 from foldwise.services.project import Project
 from foldwise.services.reports import find_plot, run_report, study_report
 
 router = make_router("/v1", "reports")
 
-HTML, SVG = "text/html", "image/svg+xml"
+SVG = "image/svg+xml"
+# Each format's writer, media type and file ending.
+_FORMATS = {
+    "html": (render_report, "text/html", "html"),
+    "markdown": (render_markdown, "text/markdown", "md"),
+    "text": (render_text, "text/plain", "txt"),
+}
 _HEADERS = {"Content-Security-Policy": POLICY, "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
 
 
-def _answering_with(media_type: str, description: str) -> dict[str, Any]:
-    content = {media_type: {"schema": {"type": "string"}}}
+def _answering_with(description: str, *media_types: str) -> dict[str, Any]:
+    content = {media_type: {"schema": {"type": "string"}} for media_type in media_types}
     return {"response_class": Response, "responses": {200: {"description": description, "content": content}}}
 
 
@@ -30,11 +39,14 @@ def _send(content: str, media_type: str, file_name: str) -> Response:
 
 
 def _add_routes(collection: str, noun: str, describe: Callable[[Project, str], Document]) -> None:
-    @router.get(f"/{collection}/{{id}}/report", name=f"get_{noun}_report", **_answering_with(HTML, "The report."))
-    def get_report(id: str, project: CurrentProject) -> Response:
-        """One HTML file that needs no other: the answer in a sentence, then warnings, tables and plots."""
+    answers = _answering_with("The report.", *(media_type for _, media_type, _ in _FORMATS.values()))
+
+    @router.get(f"/{collection}/{{id}}/report", name=f"get_{noun}_report", **answers)
+    def get_report(id: str, query: Annotated[ReportQuery, Query()], project: CurrentProject) -> Response:
+        """The answer in a sentence, then warnings and tables. As HTML it is one file, with the plots in it."""
         document = describe(project, id)
-        return _send(render_report(document), HTML, f"{document.id}.html")
+        write, media_type, ending = _FORMATS[query.format]
+        return _send(write(document), media_type, f"{document.id}.{ending}")
 
     @router.get(f"/{collection}/{{id}}/plots", name=f"list_{noun}_plots")
     def list_plots(id: str, project: CurrentProject) -> PlotPage:
@@ -42,7 +54,7 @@ def _add_routes(collection: str, noun: str, describe: Callable[[Project, str], D
         return PlotPage(items=list(describe(project, id).plots), next_cursor=None)
 
     @router.get(
-        f"/{collection}/{{id}}/plots/{{name}}.svg", name=f"get_{noun}_plot", **_answering_with(SVG, "The plot.")
+        f"/{collection}/{{id}}/plots/{{name}}.svg", name=f"get_{noun}_plot", **_answering_with("The plot.", SVG)
     )
     def get_plot(id: str, name: str, project: CurrentProject) -> Response:
         """One of the report's plots, as SVG."""

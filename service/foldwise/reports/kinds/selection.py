@@ -39,11 +39,10 @@ def find(request: SelectionRequest, result: SelectionResult, _: Context) -> Find
 
 def _ranking(request: SelectionRequest, result: SelectionResult, scores: Scores) -> Table:
     models = {own.name: capital(MODELS[own.model.kind]) for own in request.candidates}
-    values = [own.metrics[request.metric].value for own in result.ranking]
     found: list[list[Cell]] = [
         [
             Noted(own.name, models[own.name]),
-            estimate_cell(own.metrics[request.metric], *values),
+            estimate_cell(own.metrics[request.metric]),
             number(own.complexity.parameters),
             "Yes" if own.interpretable else "No",
             duration(own.fit_seconds),
@@ -51,4 +50,4 @@ def _ranking(request: SelectionRequest, result: SelectionResult, scores: Scores)
         for own in result.ranking
     ]
     header = ["Candidate", metric_title(request.metric), "Parameters", "Readable", "Time to fit"]
-    return Table("", header, found, f"The best first. Under each score is its {scores.interval}.")
+    return Table("", header, found, f"The best first. With each score is its {scores.interval}.")

@@ -37,7 +37,7 @@ def describe_study(study: Study, trials: Sequence[Trial]) -> Document:
     return Document(
         id=study.id,
         kind="Study",
-        title=study.name or f"Study by {search_text(study.search)}",
+        title=(study.name or "").strip() or f"Study by {search_text(study.search)}",
         findings=findings,
         warnings=study.warnings,
         facts=facts | {"Started": time_text(study.created_at)},

@@ -10,6 +10,7 @@ from foldwise.reports.names import MODELS, capital, metric_name, metric_title, m
 from foldwise.reports.numbers import numbers
 from foldwise.reports.scores import Scores
 from foldwise.reports.trials import space_facts, trials_section
+from foldwise.schemas.model_specs import ModelSpec
 from foldwise.schemas.search import Trial
 from foldwise.schemas.tunings import TuningRequest, TuningResult
 from foldwise.wording import count
@@ -32,8 +33,8 @@ def find(request: TuningRequest, result: TuningResult, context: Context) -> Find
         )
     (honest,) = scores.tiles()
     return Findings(
-        answer=f"The best of {count(len(result.trials), 'trial')} has {params_in_brief(best.params)}. "
-        f"On new rows, the tuned {MODELS[request.model.kind]}'s expected {scores.clause()}.",
+        answer=f"The best of {count(len(result.trials), 'trial')} has {params_in_brief(best.params)}, "
+        f"and on new rows, the tuned {MODELS[request.model.kind]}'s expected {scores.clause()}.",
         remarks=remarks,
         tiles=[
             Tile(f"Honest {metric_name(metric)}", honest.value, honest.notes),
@@ -45,12 +46,21 @@ def find(request: TuningRequest, result: TuningResult, context: Context) -> Find
             *([model_section(context.model, context, scores.interval)] if context.model else []),
         ],
         facts={
-            "Model": model_text(request.model),
+            "Model": model_text(context.model.spec if context.model else _with_best(request.model, best)),
             "Split": capital(split_text(request.split)),
             **space_facts(request.space, request.search),
             "Stored as": result.model_id + " (deleted)" * (not context.model),
         },
     )
+
+
+def _with_best(model: ModelSpec, best: Trial) -> ModelSpec:
+    """What was stored, for when it has been deleted. A field of `descent` is named `descent.step`, and so on."""
+    spec = model.model_dump()
+    for name, value in best.params.items():
+        outer, _, inner = name.partition(".")
+        spec[outer] = {**(spec[outer] or {}), inner: value} if inner else value
+    return model.model_validate(spec)
 
 
 def search_section(request: TuningRequest, trials: Sequence[Trial]) -> Section:

@@ -54,6 +54,7 @@ function watch(panel) {
   });
   events.addEventListener("end", () => location.reload());
   events.addEventListener("error", () => {
+    status.textContent = "The service does not answer. Trying again…";
     if (events.readyState === EventSource.CLOSED) setTimeout(() => location.reload(), 3000);
   });
 }
