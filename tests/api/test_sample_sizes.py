@@ -51,7 +51,16 @@ def test_a_proportion(api):
     run = api.run("evaluations", data=data, target="y", predicted="p")["id"]
     size = api.ok(PATH, run_id=run, metric="accuracy", half_width=0.01)
     assert size == {"n": pytest.approx(samplesize_confint_proportion(0.8, 0.01), rel=0.01), "unit": "rows"}
+    assert api.ok(PATH, run_id=run, metric="error_rate", half_width=0.01) == size
     assert api.refused(PATH, run_id=run, metric="accuracy", difference=0.01)["code"] == "no_pair"
+
+
+def test_groups_are_counted_as_groups(api):
+    effects = np.repeat(NEW[:200], 20)
+    data = {"columns": {"y": [0.5] * 4000, "p": (effects + 0.5).tolist(), "g": (np.arange(4000) // 20).tolist()}}
+    run = api.run("evaluations", data=data, target="y", predicted="p", group_by="g", task="regression", metrics=["mae"])
+    size = api.ok(PATH, run_id=run["id"], metric="mae", half_width=0.02)
+    assert size == {"n": pytest.approx((1.96 * effects.std() / 0.02) ** 2, rel=0.25), "unit": "groups"}
 
 
 def test_folds_need_four_times_the_rows_for_half_the_width(api):
@@ -72,9 +81,9 @@ def test_folds_need_four_times_the_rows_for_half_the_width(api):
 @pytest.mark.parametrize(
     ("fields", "code"),
     [
-        ({}, "invalid_sample_size"),
-        ({"difference": 1, "half_width": 1}, "invalid_sample_size"),
-        ({"difference": 0}, "invalid_sample_size"),
+        ({}, "invalid_request"),
+        ({"difference": 1, "half_width": 1}, "invalid_request"),
+        ({"difference": 0}, "invalid_request"),
         ({"difference": 1e-300}, "invalid_sample_size"),
         ({"difference": 1, "power": 80}, "invalid_request"),
         ({"difference": 1, "metric": "rmse"}, "metric_not_scored"),
@@ -84,7 +93,7 @@ def test_folds_need_four_times_the_rows_for_half_the_width(api):
 )
 def test_a_request_that_is_refused(api, comparison, fields, code):
     problem = api.refused(PATH, **{"run_id": comparison, "metric": "mae"} | fields)
-    assert code in (problem["code"], problem["errors"][0]["code"])
+    assert problem["code"] == code
 
 
 def test_a_run_that_is_refused(api):

@@ -96,6 +96,7 @@ def use_runs(client, folder):
     assert len(runs.predictions(run)) == len(pd.read_csv(runs.download_predictions(run, folder / "oof.csv"))) == 150
     assert [each.id for each in runs.list(tag="walked", created_after=tuned.created_at)] == [run.id]
     assert "Species" in runs.report(run)
+    assert runs.get(run).headline in runs.report(run, format="text")
     assert "<svg" in runs.plot(run, runs.plots(run)[0])
     runs.delete(run)
     endless = client.bootstrap("adult", target="income", model={"kind": "tree"}, replicates=20_000, wait=False)
@@ -108,6 +109,7 @@ def use_studies(client):
     assert (study.status, study.best.params, next(studies.list()).id) == ("finished", {"x": 2}, study.id)
     assert [trial.value for trial in studies.trials(study)] == [9, 4, 1, 0, 1, 4]
     assert study.id in studies.report(study)
+    assert studies.report(study, format="markdown").startswith("### ")
     assert "<svg" in studies.plot(study, studies.plots(study)[0])
     studies.delete(study)
 

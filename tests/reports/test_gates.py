@@ -52,6 +52,42 @@ def test_the_metric_and_the_slice_that_failed_lead():
     assert document.plots["slices"].title == "ROC AUC by slice"
 
 
+def test_the_slice_rule_says_which_slices_count():
+    y = np.arange(1003) % 2
+    columns = {"y": y, "p": y, "shop": ["old"] * 1000 + ["new"] * 3}
+    body = {"predicted": "p", "slice_by": ["shop"], "requirements": at_least(0.9), "curve_points": 0}
+    held = document_of("evaluation", columns, **body).findings
+    assert "in the slice “shop = new”" in held.answer
+    assert "slices alone keep the gate from passing (slice_rule “no_harm”" in held.answer
+    passed = document_of("evaluation", columns, **body, slice_rule="no_harm").findings
+    assert passed.answer.startswith("The requirements are met: on 1,003 rows")
+    assert (len(passed.checks.rows), passed.remarks[0]) == (1, "Inconclusive in 1 of 2 slices: “shop = new”.")
+
+
+def test_a_slice_that_is_spared_for_the_number_of_slices_says_why():
+    """For 15 of 20, Wilson's interval ends at 0.888 at the level of 95%, and at 0.93 at that of 99.9%."""
+    y = np.arange(1000) % 2
+    columns = {"y": y, "p": y ^ (np.arange(1000) < 5), "s": np.arange(1000) // 20}
+    body = {"predicted": "p", "slice_by": ["s"], "metrics": ["accuracy"], "requirements": at_least(0.9)}
+    findings = document_of("evaluation", columns, **body).findings
+    assert rows_of(findings.checks)[0][1:5] == ["s = 0 (20 rows)", "Inconclusive", "0.75", "0.53 to 0.89"]
+    assert any("among 50 slices some do by chance" in remark for remark in findings.remarks)
+
+
+def test_a_comparison_leads_with_a_requirement_that_fails_and_prints_its_margin():
+    y = np.arange(1000) % 2
+    columns = {"y": y, "new": y ^ (np.arange(1000) < 100), "old": y ^ (np.arange(1000) < 130)}
+    body = {"criteria": [{"metric": "accuracy", "margin": 0.03}], "requirements": at_least(0.99, "tpr")}
+    findings = document_of("comparison", columns, candidates=NEW_AND_OLD, **body).findings
+    assert findings.answer.startswith("“new” fails: on 1,000 rows, TPR is 0.900")
+    assert [(row[1], row[-1]) for row in rows_of(findings.checks)] == [
+        ("Fail", "at least 0.99"),
+        ("Pass", "at least -0.03 (margin 0.03)"),
+    ]
+    findings = document_of("comparison", columns, candidates=NEW_AND_OLD[::-1], criteria=body["criteria"]).findings
+    assert "but the loss may be within the margin, so it neither passes nor fails" in findings.answer
+
+
 @pytest.mark.parametrize(("n_right", "n_rows", "bound"), [(90, 100, 0.88), (20, 20, 0.95), (850, 1000, 0.86)])
 def test_the_rows_that_would_settle_a_requirement_do_settle_it(n_right, n_rows, bound):
     def is_settled(n):

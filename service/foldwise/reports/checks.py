@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from foldwise.core.inference.verdicts import as_gate
 from foldwise.core.metrics.catalogue import CATALOGUE
 from foldwise.schemas.comparisons import ComparisonRequest, ComparisonResult
 from foldwise.schemas.evaluations import EvaluationRequest, EvaluationResult, RequirementResult, Scored, Slice
@@ -149,5 +150,5 @@ def _of_criteria(request: ComparisonRequest, pairs: Sequence[Pair], n_rows: int,
             margin = margins[pair.metric]
             low, high = (-margin, None) if CATALOGUE[pair.metric].direction == "maximize" else (None, margin)
             # The first release stored no `gate`. It failed every pair that was worse, whatever the margin.
-            verdict = pair.gate or {"worse": "fail", "inconclusive": "inconclusive"}.get(pair.verdict, "pass")
+            verdict = pair.gate or as_gate(pair.verdict)
             yield Check(pair.metric, pair.difference, low, high, verdict, n_rows, part, pair)

@@ -87,7 +87,7 @@ class Tile:
 def tiles_table(tiles: Sequence[Tile]) -> Table:
     """For the formats that have no tiles."""
     rows = [[tile.title, tile.value, "; ".join(tile.notes)] for tile in tiles]
-    return Table("", ["Figure", "Value", "Beside it"], rows, n_names=3)
+    return Table("", ["Figure", "Value", "Notes"], rows, n_names=3)
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,7 @@ def _slice_remarks(gate: Gate) -> list[str]:
 
 def _title(check: Check) -> str:
     title = metric_title(check.metric)
-    return f"{title}, less that of {quoted(check.pair.b)}" if check.pair else title
+    return f"{title} difference from {quoted(check.pair.b)}" if check.pair else title
 
 
 def _required(check: Check) -> Cell:

@@ -23,8 +23,11 @@ N_TILES = 4
 def leading_metrics(metrics: Mapping[str, Estimate], asked: Sequence[str], listed: Sequence[str] | None) -> list[str]:
     """Those that the run is judged by, then those of a short list, then the best known; undefined ones last."""
     asked = [*asked, *(listed if listed and len(listed) <= N_TILES else ())]
-    names = [name for name in dict.fromkeys((*asked, *_LEADING, *metrics)) if name in metrics]
-    return sorted(names, key=lambda name: metrics[name].value is None)[:N_TILES]
+    names: dict[str, str] = {}
+    for name in filter(metrics.__contains__, (*asked, *_LEADING, *metrics)):
+        # A metric that was asked for under another name is not shown twice.
+        names.setdefault(CATALOGUE[name].usual_name, name)
+    return sorted(names.values(), key=lambda name: metrics[name].value is None)[:N_TILES]
 
 
 def summary_text(run: ListedRun) -> str:
@@ -108,7 +111,7 @@ class Scores:
             value, interval, baseline = estimate_beside(
                 self.metrics[name], self.baseline.get(name), apart_from=self.bounds.get(name, ())
             )
-            notes = [note for note in (interval, f"baseline {baseline}") if NO_VALUE not in note]
+            notes = [note for note in (f"{self.interval} {interval}", f"baseline {baseline}") if NO_VALUE not in note]
             tiles.append(Tile(metric_title(name), value, notes))
         return tiles
 

@@ -85,6 +85,8 @@ def _differences(run: Sized) -> Mapping[str, Estimate]:
 
 def _choose(estimates: Mapping[str, Estimate], request: SampleSizeRequest) -> Estimate:
     name = request.metric
+    if name in CATALOGUE and name not in estimates:
+        name = next((own for own in estimates if CATALOGUE[own].usual_name == CATALOGUE[name].usual_name), name)
     if name not in estimates:
         verb = "compare its candidates by" if request.difference else "score"
         message = f"The run did not {verb} {quote(name)}. {suggest(name, estimates)}"
