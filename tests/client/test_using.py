@@ -98,6 +98,8 @@ def use_runs(client, folder):
     assert "Species" in runs.report(run)
     assert runs.get(run).headline in runs.report(run, format="text")
     assert "<svg" in runs.plot(run, runs.plots(run)[0])
+    wide, narrow = (client.sample_size(run, metric="accuracy", half_width=each).n for each in (0.02, 0.01))
+    assert narrow == pytest.approx(4 * wide, abs=4)
     runs.delete(run)
     endless = client.bootstrap("adult", target="income", model={"kind": "tree"}, replicates=20_000, wait=False)
     assert runs.cancel(endless).status == "cancelled"

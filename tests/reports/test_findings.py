@@ -39,7 +39,7 @@ CASES = [
         "comparison",
         CLASSES,
         {"candidates": _SOURCES, "criteria": [{"metric": "roc_auc", "margin": 0.1}], **_SCORED},
-        "differences slices candidates roc precision_recall",
+        "slices differences candidates roc precision_recall",
     ),
     ("fit", CLASSES | {"y": ODD * 12}, {"model": TREE}, "tree importances confusion_matrix calibration"),
     (

@@ -36,8 +36,8 @@ def as_gate(findings: Findings, gate: Gate, overall: Mapping[str, Estimate]) -> 
     leading = [own for own in gate.counted if not own.part or own.verdict != "pass"]
     tiles = [_tile(own) for own in leading[:N_TILES]]
     tiles += [tile for tile in findings.tiles if tile.title not in {own.title for own in tiles}]
-    # A comparison's differences on all rows come before those in its slices.
-    place = 1 if gate.subject else 0
+    # A comparison's differences on all rows come before those in its slices, unless a slice decided.
+    place = 1 if gate.subject and not gate.deciding.part else 0
     return replace(
         findings,
         answer="; ".join(filter(None, (_decision(gate), _slice_clause(gate), ahead.clause))) + ".",
