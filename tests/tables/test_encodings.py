@@ -1,5 +1,6 @@
 import pytest
 
+from foldwise.tables import decoding
 from tests.support.tables import cells, read, refusal, warnings
 
 MARKED = ["utf-8-sig", "utf-16", "utf-32"]
@@ -20,6 +21,13 @@ def test_a_very_short_file_needs_no_option(cell, encoding):
 def test_one_accent_at_the_end_of_a_large_file(first, encoding, end):
     content = f"n,a\n0,{first}\n" + f"1,{'x' * 99}\n" * 20_000 + f"2,é{end}"
     assert read(content.encode(encoding)).frame["a"][-1] == "é"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
+@pytest.mark.parametrize("name", ["a", "ab", "abc", "abcd"])
+def test_detection_may_stop_inside_a_character(name, encoding, monkeypatch):
+    monkeypatch.setattr(decoding, "_MOST_BLOCKS", 1)
+    assert cells(read(f"{name}\n{'😀' * 50_000}".encode(encoding))) == {name: ["😀" * 50_000]}
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])

@@ -57,7 +57,8 @@ def test_a_later_batch_can_change_a_type_or_add_a_column(sent, expected, monkeyp
     ("content", "code", "said"),
     [
         ('{"a": 1}\n{"a": 2\n', "unreadable_file", "line 3"),
-        ('// note\n{"a": 1}', "unreadable_file", "JSON cannot be read in line 1"),
+        ('// note\n{"a": 1}', "unreadable_file", "line 1, at character 1: JSON has no comments"),
+        ('[{"a": 1},\n]', "unreadable_file", "no comma may follow"),
         ('[{"a": 1},\n{"a": 2}', "unreadable_file", "line 2"),
         ('[{"a": 1}]\n[{"a": 2}]', "unreadable_file", "line 2"),
         ('{"a": 1}\n{"a": 1, "a": 2}', "unreadable_file", "line 2, at character 1: an object has the key 'a' twice"),

@@ -54,6 +54,14 @@ def test_columns_of_json_and_batches_of_one_row(monkeypatch):
     assert cells(read(json.dumps(NESTED))) == cells(read(json_lines(NESTED))) == FLAT
 
 
+def test_a_missing_number_as_r_writes_it():
+    assert cells(read('[{"p": [0.5, "NA"]}, {"p": [1, 2]}]')) == {"p[0]": [0.5, 1], "p[1]": [None, 2]}
+
+
+def test_leaving_a_column_out_changes_no_other():
+    assert cells(read('{"n": 1, "zip": "12345"}', columns=["zip"])) == {"zip": ["12345"]}
+
+
 def test_a_single_record():
     assert cells(read('{"label":1,"probs":[0.1,0.9]}')) == {"label": [1], "probs[0]": [0.1], "probs[1]": [0.9]}
 

@@ -116,3 +116,8 @@ def test_columns_in_different_notations_get_a_warning():
 
 def test_a_clue_after_30000_rows_counts():
     assert cells(read("a;b\n" + "1.234;1\n" * 30_000 + "0,5;1\n"))["a"][-2:] == [1234, 0.5]
+
+
+def test_a_leap_second_is_the_first_of_the_next_minute():
+    table = read("iso;written\n2016-12-31T23:59:60Z;31 Dec 2016 18:59:60-0500\n")
+    assert cells(table) == {"iso": ["2017-01-01T00:00:00Z"], "written": ["2017-01-01T00:00:00Z"]}

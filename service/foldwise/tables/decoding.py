@@ -1,23 +1,22 @@
 """A text file as UTF-8."""
 
 import codecs
-import io
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import filterfalse, islice
 from pathlib import Path
 
 import chardet
 
 from foldwise.errors import InvalidInputError, Notice
-from foldwise.tables.formats import read_head
 from foldwise.tables.limits import MB, Limits
 from foldwise.wording import quote
 
 _MARKED = ["utf-8-sig", "utf-16", "utf-32"]
 _UNMARKED = ["ascii", "utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "cp1252"]
+_BLOCK_BYTES, _MOST_BLOCKS = 2**16, 256
 codecs.register_error("foldwise-mark", lambda error: ("\udc00", error.end))
 
 
@@ -46,17 +45,19 @@ def decode(path: Path, asked: str | None, target: Path, limits: Limits) -> Text:
 
 
 def _detect(path: Path) -> str:
-    with path.open("rb") as file, io.BytesIO() as content:
-        shutil.copyfileobj(file, content)
-        # chardet takes an accent in the last byte for UTF-8 that was cut short, unless more follows.
-        content.write(read_head(path)[:4])
-        found = chardet.detect(
-            content.getvalue(),
-            max_bytes=content.tell() + 1,
-            include_encodings=_MARKED + _UNMARKED,
-            no_match_encoding=None,
-            compat_names=False,
-        )
+    """chardet holds its input twice over, so it is spared the blocks of plain ASCII, which tell it nothing."""
+    with path.open("rb") as file:
+        blocks = iter(lambda: file.read(_BLOCK_BYTES), b"")
+        head = next(blocks, b"")
+        # Unless more follows, chardet takes an accent in the last byte for UTF-8 that was cut short.
+        content = b"".join([head, *islice(filterfalse(bytes.isascii, blocks), _MOST_BLOCKS), head[:4]])
+    found = chardet.detect(
+        content,
+        max_bytes=_MOST_BLOCKS * _BLOCK_BYTES,
+        include_encodings=_MARKED + _UNMARKED,
+        no_match_encoding=None,
+        compat_names=False,
+    )
     return (found["encoding"] or "ascii").replace("ascii", "utf-8")
 
 

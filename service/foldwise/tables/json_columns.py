@@ -1,12 +1,13 @@
 """Gathers the columns of a JSON file, whose cells may be lists or objects, a batch of rows at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import chain
 from typing import Any
 
 import polars as pl
 
 from foldwise.tables import lists
+from foldwise.tables.column_types import without_markers
 from foldwise.tables.flattening import Choice
 from foldwise.tables.frame import by_row
 from foldwise.tables.json_cells import JsonColumn
@@ -74,8 +75,12 @@ class NestedColumn:
             return held(cells, self._values.holds)
         if self._values.is_strings and self._values.types:
             return lists.as_joined_text(self._lists(n_rows))
-        if self._values.types <= {int, float} or self._values.types == {bool}:
-            return lists.as_vectors(self._lists(n_rows))
+        found, types = self._lists(n_rows), self._values.types
+        # R's jsonlite writes a missing number as "NA".
+        given = without_markers(found.items) if str in types else found.items.clear()
+        has_words = given.cast(pl.Float64, strict=False).count() < given.count()
+        if (types <= {int, float, str} and not has_words) or types == {bool}:
+            return lists.as_vectors(found)
         return Unfit("holds lists whose items are neither all numbers nor all texts")
 
     @staticmethod
@@ -144,17 +149,14 @@ class Gatherer:
         self._columns: dict[str, NestedColumn | None] = {}
         self.names: set[str] = set()
         self.n_rows = self.width = 0
+        self._left_out_types: set[type] = set()
 
     def add_columns(self, columns: dict[str, list[Any]]) -> None:
-        size = len(next(iter(columns.values()), ()))
-        for key, column in self._meet(columns, size):
-            column.extend(columns[key], self.n_rows)
-        self.n_rows += size
+        self._add(columns, columns.__getitem__, len(next(iter(columns.values()), ())))
 
     def add_records(self, records: list[dict[str, Any]]) -> None:
-        for key, column in self._meet(dict.fromkeys(chain.from_iterable(records)), len(records)):
-            column.extend([record.get(key) for record in records], self.n_rows)
-        self.n_rows += len(records)
+        keys = dict.fromkeys(chain.from_iterable(records))
+        self._add(keys, lambda key: [record.get(key) for record in records], len(records))
 
     def check_size(self, nested_name: str, n_rows: int) -> None:
         self.limits.check_spread(nested_name, n_rows, self.width)
@@ -162,10 +164,10 @@ class Gatherer:
     def finish(self) -> list[tuple[str, Part]]:
         # A file with nothing but strings came from CSV, and has no types of its own.
         is_untyped = all(column.is_strings for column in self._columns.values() if column)
+        is_untyped &= self._left_out_types <= {str, type(None)}
         return [(key, each.finish(self.n_rows, is_untyped) if each else None) for key, each in self._columns.items()]
 
-    def _meet(self, keys: dict[str, Any], size: int) -> list[tuple[str, NestedColumn]]:
-        """Those of these columns that are read."""
+    def _add(self, keys: Collection[str], cells_of: Callable[[str], list[Any]], size: int) -> None:
         for key in keys:
             if key not in self._columns:
                 place = len(self._columns)
@@ -176,4 +178,9 @@ class Gatherer:
                 self.names.add(name)
                 self.width += is_read
         self.limits.check_shape(self.n_rows + size, self.width)
-        return [(key, column) for key in keys if (column := self._columns[key])]
+        for key in keys:
+            if column := self._columns[key]:
+                column.extend(cells_of(key), self.n_rows)
+            else:
+                self._left_out_types.update(map(type, cells_of(key)))
+        self.n_rows += size

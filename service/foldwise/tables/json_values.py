@@ -69,10 +69,17 @@ class JsonValues:
         except RecursionError:
             raise self._limits.too_deep() from None
         except json.JSONDecodeError as error:
-            raise self._invalid(error.msg.lower().removesuffix(" at"), error.pos) from None
+            raise self._invalid(self._name_fault(error), error.pos) from None
         except ValueError as error:
             raise self._invalid(str(error).partition(":")[0], self._position) from None
         return value
+
+    def _name_fault(self, error: json.JSONDecodeError) -> str:
+        if self._text.startswith(("//", "/*", "#", "```"), error.pos):
+            return "JSON has no comments or code fences"
+        if self._text.startswith(("}", "]"), error.pos) and self._text[: error.pos].rstrip().endswith(","):
+            return "no comma may follow the last item"
+        return error.msg.lower().removesuffix(" at")
 
     def _invalid(self, fault: str, position: int) -> InvalidInputError:
         line = self._text.count("\n", 0, position) + 1

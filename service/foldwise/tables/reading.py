@@ -45,7 +45,9 @@ def read_file(path: Path, options: ReadOptions, limits: Limits, folder: Path) ->
     notices = table.notices
     if read_as.header is not None:
         notices = notices + doubt_rows(table.frame, read_as.delimiter, len(raw.columns), raw.place)
-        notices += [] if options.delimiter or len(raw.columns) > 1 else doubt_delimiter(table.frame)
+        notices += (
+            [] if options.delimiter or len(raw.columns) > 1 else doubt_delimiter(table.frame, read_as.format == "xlsx")
+        )
     return replace(table, read_as=read_as, notices=notices)
 
 

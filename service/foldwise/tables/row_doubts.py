@@ -25,15 +25,16 @@ def doubt_rows(frame: Frame, delimiter: str | None, width: int, place: Place) ->
     return [Notice("doubtful_row", message) for message in doubts if message]
 
 
-def doubt_delimiter(frame: Frame) -> list[Notice]:
+def doubt_delimiter(frame: Frame, is_sheet: bool) -> list[Notice]:
     (name, column), *others = frame.items()
     if others or column.dtype != pl.String or not column.count():
         return []
     cells = column.drop_nulls().head(_SAMPLE_CELLS)
     for what, pattern in _SEPARATORS.items():
         if (marks := len(re.findall(pattern, name))) and (cells.str.count_matches(pattern) == marks).all():
-            return [_warn_of_one_column(name, what, "")]
-    return [_warn_of_one_column(name, "spaces", " to `whitespace`")] if _is_spaced(name, cells) else []
+            return [_warn_of_one_column(name, what, None if is_sheet else "`delimiter`")]
+    setting = None if is_sheet else "`delimiter` to `whitespace`"
+    return [_warn_of_one_column(name, "spaces", setting)] if _is_spaced(name, cells) else []
 
 
 def _is_spaced(name: str, cells: pl.Series) -> bool:
@@ -46,10 +47,11 @@ def _is_spaced(name: str, cells: pl.Series) -> bool:
     return len(name.removeprefix("# ").split()) == width or n_numbers not in (0, 1) or bool(has_fraction)
 
 
-def _warn_of_one_column(name: str, what: str, setting: str) -> Notice:
+def _warn_of_one_column(name: str, what: str, setting: str | None) -> Notice:
+    advice = f"; or, where the rows are not quoted, set {setting}" if setting else ""
     message = (
         f"The file was read as one column, {quote(name)}, though {what} split every row alike. If they part "
-        f"its columns, save it with a cell for each; or, where the rows are not quoted, set `delimiter`{setting}."
+        f"its columns, save it with a cell for each{advice}."
     )
     return Notice("doubtful_delimiter", message)
 
