@@ -7,7 +7,7 @@ from http.client import HTTPConnection
 import polars as pl
 import pytest
 
-from foldwise.schemas.datasets import UploadOptions
+from foldwise.schemas.datasets import ReadOptions, UploadOptions
 from tests.support.service import codes, problem_of, serving
 from tests.support.shared import shared_path, shared_table
 from tests.support.tables import json_lines, parquet
@@ -93,6 +93,11 @@ def test_the_form_of_the_docs_starts_blank_and_repeats_list_entries(api):
     fields = form["schema"]["properties"]
     assert [fields[name]["examples"] for name in ("format", "encoding", "delimiter", "header", "name")] == [[""]] * 5
     assert form["encoding"]["missing"] == form["encoding"]["column_types"] == {"explode": True}
+
+
+def test_the_upload_page_has_every_read_option(api):
+    page = api.get("/").text
+    assert [name for name in ReadOptions.model_fields if f'name="{name}"' not in page] == []
 
 
 def test_a_file_sent_the_wrong_way_is_refused(api):

@@ -77,7 +77,7 @@ class Reading(Group):
         None
     )
     encoding: Annotated[Text, _reading(help="Such as cp1251.")] = None
-    delimiter: Annotated[Text, _reading(help="One character, or tab.")] = None
+    delimiter: Annotated[Text, _reading(help="One character, tab, or whitespace.")] = None
     decimal: Annotated[Text, _reading(help="The decimal mark: a point or a comma.")] = None
     header: Annotated[bool | None, _reading(help="Whether the first row names the columns.")] = None
     skip_rows: Annotated[int | None, _reading(help="Lines to pass over at the top.")] = None
@@ -87,6 +87,10 @@ class Reading(Group):
     column_names: Annotated[Texts, _reading(metavar="NAMES", help="One for each column.", callback=split_commas)] = None
     column_types: Annotated[Texts, _reading(metavar="NAME:TYPE", help="Such as zip:text", callback=split_commas)] = None
     strip_suffix: Annotated[Texts, _reading(metavar="NAME:SUFFIX", help="Such as price:€. Repeatable.")] = None
+    columns: Annotated[Texts, _reading(metavar="NAMES", help="The only ones to keep.", callback=split_commas)] = None
+    exclude_columns: Annotated[Texts, _reading(metavar="NAMES", help="Those to leave out.", callback=split_commas)] = (
+        None
+    )
 
 
 @dataclass

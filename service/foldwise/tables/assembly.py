@@ -18,7 +18,7 @@ from foldwise.tables.raw_table import Holds, RawColumn, RawTable
 from foldwise.tables.writing import as_text
 
 # A column that is being typed takes several times its memory, so only this share of them are at once.
-_COLUMNS_A_THREAD = 4
+_COLUMNS_A_THREAD = 8
 _ROWS_WORTH_THREADS = 20_000
 _ECHOED = {"missing", "column_names", "columns", "exclude_columns", "column_types", "strip_suffix"}
 
