@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from foldwise.core.arrays import Floats
-from foldwise.core.features.screening import screen_features
 from foldwise.core.inference.optimism import without_information
 from foldwise.core.metrics.baseline import baseline_scores
 from foldwise.core.metrics.catalogue import CATALOGUE, choose_metrics
@@ -23,6 +22,7 @@ from foldwise.runs.predictor import predict_finite
 from foldwise.runs.problem import shape_of
 from foldwise.runs.protocol import Batch, Checked, Inputs, Outcome, RunContext, RunKind, Steps, Task, run_one
 from foldwise.runs.replicates import Refits, measure_of, open_bootstrap, refit, scores_as_of_all
+from foldwise.runs.screening import screen_bootstrap
 from foldwise.runs.specs import training_of
 from foldwise.runs.splitting import read_codes
 from foldwise.runs.validation import chunk_fits
@@ -89,7 +89,7 @@ def fit_whole(request: BootstrapRequest, inputs: Inputs) -> Whole:
         scores_as_of_all(unrelated, predictions, metrics),
         [metric.limits(predictions) for metric in metrics],
         baseline_scores(metrics, predictions, predictions),
-        [*screen_features(sample), *model.notices, *model.warn_of_cells(features, sample.rows)],
+        [*screen_bootstrap(sample, bootstrap), *model.notices, *model.warn_of_cells(features, sample.rows)],
     )
 
 

@@ -1,4 +1,4 @@
-"""Checks a problem and its ways of fitting at submission. No feature is read for that."""
+"""Checks a problem and its ways of fitting at submission. Features are read only for a split that goes by them."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,6 +24,7 @@ from foldwise.runs.problem import (
     check_size,
     choose_features,
     frequency_of,
+    read_problem_features,
     read_truth,
     role_columns,
     sample_of,
@@ -31,13 +32,13 @@ from foldwise.runs.problem import (
 )
 from foldwise.runs.protocol import Checked, Inputs
 from foldwise.runs.specs import settle_model
-from foldwise.runs.splitting import MAX_FOLDS, check_split
+from foldwise.runs.splitting import MAX_FOLDS, check_split, columns_of, reads_features
 from foldwise.runs.task_choice import choose_task
 from foldwise.runs.truth import ClassTruth, Truth, require_columns
 from foldwise.schemas.datasets import Dataset
 from foldwise.schemas.model_specs import ModelSpec
 from foldwise.schemas.runs import Problem
-from foldwise.schemas.splits import Split
+from foldwise.schemas.splits import LeaveOneOutSplit, Split
 from foldwise.schemas.training import Rebalance
 from foldwise.scoring.rules import tasks_of_metrics
 from foldwise.tables.arrays import as_numbers
@@ -64,7 +65,7 @@ def tasks_of(model: ModelSpec, rebalance: Rebalance | None = None, prefix: str =
 
 @dataclass(eq=False)
 class Checking(Generic[Request]):
-    """`request` has the problem's defaults. `frame` has the columns with a role, and `sample` no features."""
+    """`request` has the problem's defaults. `frame` has the columns with a role, and `sample` mostly no features."""
 
     request: Request
     dataset: Dataset
@@ -99,6 +100,11 @@ class Checking(Generic[Request]):
         self, split: Split | None, models: Sequence[ModelSpec] = (), sample: Sample | None = None
     ) -> tuple[Split, Splitter]:
         """Leaving one out has no limit on its folds where all of these settled `models` can skip the refits."""
+        is_ungrouped = not columns_of(split) and not reads_features(split)
+        if split and split.kind == "kfold" and split.folds == len(sample or self.sample) and is_ungrouped:
+            split = LeaveOneOutSplit(kind="leave_one_out")
+            message = "With as many folds as rows, each tests one row, so this was run and scored as `leave_one_out`."
+            self.notices.append(Notice("small_folds", message))
         is_quick = bool(models) and all(MODELS[m.kind].can_skip_refits(m.model_dump()) for m in models)
         is_quick &= self._numbers().isdisjoint(column.name for column in self.dataset.columns if column.missing)
         most = math.inf if is_quick and split and split.kind == "leave_one_out" else MAX_FOLDS
@@ -165,11 +171,15 @@ def check_problem(
     if isinstance(truth, ClassTruth):
         classes = truth.classes
         filled |= {"labels": list(classes.labels), "positive": classes.positive_label, "threshold": truth.threshold}
+    request = request.model_copy(update=filled)
+    if any(reads_features(getattr(request, name, None)) for name in ("split", "outer_split")):
+        columns_read, _ = read_problem_features(request, inputs.frame(dataset.id, features))
+        sample = sample_of(columns_read, truth).at(seed=request.seed)
     notices = [
         *_warn_of_dropped(request, int(is_counted.sum()), len(sample)),
         *warn_of_copies(dataset, design is not None),
     ]
-    return Checking(request.model_copy(update=filled), dataset, frame, truth, sample, notices)
+    return Checking(request, dataset, frame, truth, sample, notices)
 
 
 def warn_of_copies(dataset: Dataset, is_scored: bool = True) -> list[Notice]:

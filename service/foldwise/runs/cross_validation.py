@@ -10,8 +10,8 @@ from foldwise.runs.checking import check_problem, tasks_of
 from foldwise.runs.fold_table import list_folds, tabulate_folds
 from foldwise.runs.folds import ScoredFold, Wanted
 from foldwise.runs.out_of_fold import OutOfFold
-from foldwise.runs.problem import screen_problem
 from foldwise.runs.protocol import Batch, Checked, Inputs, Outcome, RunContext, RunKind, Steps, beside, in_one_task
+from foldwise.runs.screening import screen_validation, warn_of_small_folds
 from foldwise.runs.specs import training_of
 from foldwise.runs.splitting import columns_of
 from foldwise.runs.validation import Validation
@@ -41,7 +41,7 @@ def steps(request: CrossValidationRequest, context: RunContext) -> Steps[Outcome
 
 def _validate(validation: Validation, training: Training, dataset: Dataset) -> Steps[Outcome]:
     scoring = validation.score_all([training], dataset, tasks_after=2)
-    screened, (folds,) = yield from beside(partial(screen_problem, validation.request), scoring)
+    screened, (folds,) = yield from beside(partial(screen_validation, validation), scoring)
     (fields, notices), files = yield Batch([partial(combine, validation, folds), partial(tabulate, validation, folds)])
     result = CrossValidationResult.model_validate(fields)
     overfitting = warn_of_overfitting(result.train_metrics, result.metrics, result.baseline)
@@ -54,14 +54,20 @@ def combine(validation: Validation, folds: Sequence[ScoredFold], inputs: Inputs)
     source = validation.open(inputs)
     tested = OutOfFold(source, folds, validation.request)
     pooled = report_on(tested.predictions, tested.estimator, source.metrics, validation.request)
+    means = tested.estimates(pooled.metrics)
     fields = {
-        "metrics": tested.estimates(pooled.metrics),
+        "metrics": means,
         "train_metrics": tested.train_estimates(),
         "baseline": tested.baseline(),
         "pooled": pooled,
         "folds": list_folds(tested),
     }
-    return fields, [*tested.notices(), *_warn_of_truncation(len(tested.rows) if tested.is_pooled else len(folds))]
+    small = warn_of_small_folds(means, pooled.metrics, len(tested.rows) / len(tested.folds))
+    return fields, [
+        *small,
+        *tested.notices(),
+        *_warn_of_truncation(len(tested.rows) if tested.is_pooled else len(folds)),
+    ]
 
 
 def tabulate(validation: Validation, folds: Sequence[ScoredFold], inputs: Inputs) -> dict[str, bytes]:

@@ -9,11 +9,11 @@ from foldwise.core.resampling.rebalancing import Rebalancing
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.resampling.smote import Synthesis
 from foldwise.core.resampling.splits import refuse, share_of_rows
-from foldwise.core.table import Features, Table
+from foldwise.core.table import Table
 from foldwise.errors import InvalidInputError, Notice
 from foldwise.runs.predictor import read_features
 from foldwise.runs.problem import kind_of
-from foldwise.runs.splitting import check_split, columns_of, read_codes
+from foldwise.runs.splitting import check_split, columns_of, read_codes, reads_features
 from foldwise.runs.task_choice import MOST_AMBIGUOUS_VALUES
 from foldwise.schemas.derived import FoldsRequest, PartitionRequest, RebalancedRequest
 from foldwise.schemas.splits import HoldoutSplit, KFoldSplit
@@ -37,7 +37,8 @@ def partition(frame: Frame, request: PartitionRequest) -> Derived:
     try:
         if request.order_by is None:
             split = HoldoutSplit(
-                kind="holdout", **request.model_dump(include={"test_fraction", "stratify", "group_by"})
+                kind="holdout",
+                **request.model_dump(include={"test_fraction", "stratify", "group_by", "group_duplicates"}),
             )
             (folds,), notices = _assign(frame, split, request.target, request.seed)
             tested = folds == 0
@@ -99,10 +100,12 @@ def _assign(
     """For each repeat, the fold of every row. Rows that lack the target are a stratum of their own."""
     for location, name in {**({} if target is None else {"target": target}), **columns_of(split)}.items():
         require_column(name, frame, location)
-    table = Table(Features({}), np.zeros(height(frame)))
+    compared = [name for name in frame if reads_features(split) and name not in (target, split.group_by)]
+    features = read_features({name: kind_of(type_of(frame[name]), False) for name in compared}, frame)
+    table = Table(features, np.zeros(height(frame)))
     if target is not None and _holds_classes(frame[target]):
         labels = as_categories(frame[target])
-        table = Table(Features({}), Categories((*labels.levels, "(missing)"), labels.codes % (len(labels.levels) + 1)))
+        table = Table(features, Categories((*labels.levels, "(missing)"), labels.codes % (len(labels.levels) + 1)))
     sample = Sample.of(table).at(seed=seed)
     _, splitter, notices = check_split(split, frame, sample)
     return [splitter.assign(sample, repeat) for repeat in range(split.repeats)], notices
@@ -110,8 +113,10 @@ def _assign(
 
 def _latest(frame: Frame, order_by: str, request: PartitionRequest) -> Flags:
     """Rows of one time stay together, so the test rows may be more than their fraction."""
-    if request.stratify or request.group_by is not None:
-        raise refuse("order_by", "Under `order_by` time alone decides. Leave out `stratify` and `group_by`.")
+    if request.stratify or request.group_by is not None or request.group_duplicates:
+        raise refuse(
+            "order_by", "Under `order_by` time alone decides. Leave out `stratify`, `group_by` and `group_duplicates`."
+        )
     for location, name in {"order_by": order_by, "target": request.target or order_by}.items():
         require_column(name, frame, location)
     times = read_codes(frame, order_by, "order_by", np.arange(height(frame)), are_times=True)

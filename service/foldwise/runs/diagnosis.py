@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
-from foldwise.core.features.screening import screen_features
 from foldwise.core.inference.noise import Noise
 from foldwise.core.models.protocol import Shape
 from foldwise.errors import InvalidInputError, Notice
@@ -17,6 +16,7 @@ from foldwise.runs.folds import ScoredFold, Wanted
 from foldwise.runs.out_of_fold import OutOfFold
 from foldwise.runs.problem import shape_of
 from foldwise.runs.protocol import Batch, Checked, Inputs, Outcome, RunContext, RunKind, Steps, Task, run_one
+from foldwise.runs.screening import screen_validation
 from foldwise.runs.specs import require_parameter, settle_beside, settle_model, training_of, with_parameters
 from foldwise.runs.splitting import columns_of
 from foldwise.runs.validation import Validation, chunk_fits
@@ -161,7 +161,9 @@ def conclude(
         ],
         baseline=own.baseline[name],
     )
-    return Outcome(result, own.validation, as_warnings([*screen_features(sample), *own.notices, *_warn_of(result)]))
+    return Outcome(
+        result, own.validation, as_warnings([*screen_validation(validation, inputs), *own.notices, *_warn_of(result)])
+    )
 
 
 def _warn_of(result: DiagnosisResult) -> Iterator[Notice]:

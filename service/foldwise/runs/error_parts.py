@@ -12,13 +12,13 @@ from foldwise.core.models.glm.linear import Linear
 from foldwise.core.models.glm.terms_model import TermsModel
 from foldwise.core.models.protocol import Shape
 from foldwise.core.models.training import Trained, Training
+from foldwise.core.resampling.bootstrap import Bootstrap
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.resampling.splits import KFold
 from foldwise.core.table import Table
 from foldwise.errors import InvalidInputError
 from foldwise.runs.predictor import predict_finite
 from foldwise.runs.protocol import Inputs
-from foldwise.runs.replicates import open_bootstrap
 from foldwise.runs.specs import settle_model, training_of
 from foldwise.runs.validation import Validation
 from foldwise.schemas.diagnoses import ErrorParts
@@ -75,8 +75,9 @@ def _watched(sample: Sample) -> Ints:
 def predict_left_out(validation: Validation, training: Training, numbers: Sequence[int], inputs: Inputs) -> LeftOut:
     """A bootstrap sample has only 63% of the distinct rows, on which a regression with many terms varies many times
     as much as on all. So regressions get the delete-d jackknife, which would overstate the jumps of a tree."""
-    problem, bootstrap = open_bootstrap(validation.request, getattr(validation.split, "group_by", None), inputs)
-    rows, features = problem.sample.rows[_watched(problem.sample)], problem.sample.table.features
+    source = validation.open(inputs)
+    bootstrap = Bootstrap(source.sample, source.splitter.groups)
+    rows, features = source.sample.rows[_watched(source.sample)], source.sample.table.features
     n_parts = min(MOST_PARTS, bootstrap.n_units // FEWEST_LEFT_OUT)
     is_jackknife = issubclass(training.kind, TermsModel) and n_parts >= FEWEST_PARTS
     replicates, inflations = [], []

@@ -17,7 +17,7 @@ from foldwise.core.metrics.metric import Metric
 from foldwise.core.metrics.scorer import Score, Scorer
 from foldwise.core.models.protocol import Shape
 from foldwise.core.models.training import Trained, Training
-from foldwise.core.predictions import Predictions
+from foldwise.core.predictions import ClassPredictions, Predictions
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.resampling.splits import Fold, Splitter
 from foldwise.errors import Notice
@@ -27,6 +27,7 @@ from foldwise.scoring.folds import score_fold
 
 # Fits that share work are made together: at most so many, which hold at most so many rows among them.
 MOST_TOGETHER, MOST_ROWS_TOGETHER = 100, 50_000_000
+SMALL_FOLD = 10
 
 
 def most_together(n_rows: int, most_rows: int = MOST_ROWS_TOGETHER) -> int:
@@ -123,9 +124,29 @@ class Folds:
     def _scored(self, fold: ScoredFold, trained: Trained, baseline: Baselines | None) -> ScoredFold:
         metrics, test = self.metrics, Scorer(self.truth.beside(fold.rows, fold.output))
         if baseline is None and self.wanted.context:
-            baseline = baseline_scores(metrics, self.truth.perfect(trained.given.rows), test.predictions)
+            baseline = self._baseline(self.truth.perfect(trained.given.rows), test.predictions)
         scores, train_scores = score_fold(test, metrics), self._train_scores(trained)
         return replace(fold, scores=scores, train_scores=train_scores, baseline=baseline or {})
+
+    def _baseline(self, train: Predictions, test: Predictions) -> Baselines:
+        """Where classes are about even, the majority of a fold's training rows is the class that its test rows lack
+        most, and scores far below chance. In small or stratified folds, all rows then choose the constant decision."""
+        baselines = baseline_scores(self.metrics, train, test)
+        is_tilted = self.splitter.trains_on_the_rest and (
+            getattr(self.splitter, "stratify", False) or len(test) < SMALL_FOLD
+        )
+        if not is_tilted or not isinstance(train, ClassPredictions):
+            return baselines
+        whole = self._perfect
+        assert isinstance(whole, ClassPredictions)
+        own, of_all = ((-each.support).argsort(kind="stable")[:2] for each in (train, whole))
+        if np.array_equal(own, of_all):
+            return baselines
+        return baselines | baseline_scores([m for m in self.metrics if m.of_constant is None], whole, test)
+
+    @cached_property
+    def _perfect(self) -> Predictions:
+        return self.truth.perfect(self.sample.rows)
 
     def _train_scores(self, trained: Trained) -> dict[str, Score]:
         if not self.wanted.train_scores:

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.core.features.screening import screen_features
 from foldwise.core.labels import MISSING, Categories
 from foldwise.core.models.protocol import Shape
 from foldwise.core.predictions import Task
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.table import Features, Table
-from foldwise.errors import InvalidInputError, Notice
+from foldwise.errors import InvalidInputError
 from foldwise.runs.frequencies import read_frequencies
 from foldwise.runs.memo import remember
 from foldwise.runs.predictor import FeatureKind, read_features
@@ -78,9 +77,9 @@ def load_problem(request: Problem, inputs: Inputs) -> LoadedProblem:
         assert request.features is not None
         assert request.task is not None
         frame = inputs.frame(request.dataset_id, [*request.features, *role_columns(request).values()])
-        kinds = {name: kind_of(type_of(frame[name]), name in request.categorical) for name in request.features}
         truth = read_truth(request, request.task, frame)
-        return LoadedProblem(sample_of(read_features(kinds, frame), truth), truth, kinds)
+        features, kinds = read_problem_features(request, frame)
+        return LoadedProblem(sample_of(features, truth), truth, kinds)
 
     problem = remember((inputs, request.model_dump_json(include=_PROBLEM_FIELDS)), load)
     return replace(problem, sample=problem.sample.at(seed=request.seed))
@@ -96,9 +95,9 @@ def role_columns(request: Problem) -> dict[str, str]:
     return truth_columns(request) | ({} if frequency is None else {"frequency": frequency})
 
 
-def screen_problem(request: Problem, inputs: Inputs) -> list[Notice]:
-    """A task of its own, which can run beside the fits."""
-    return screen_features(load_problem(request, inputs).sample)
+def read_problem_features(request: Problem, frame: Frame) -> tuple[Features, dict[str, FeatureKind]]:
+    kinds = {name: kind_of(type_of(frame[name]), name in request.categorical) for name in request.features or ()}
+    return read_features(kinds, frame), kinds
 
 
 def kind_of(column_type: str, is_categorical: bool) -> FeatureKind:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from foldwise.core.arrays import Ints
+from foldwise.core.features.duplicates import group_duplicates
 from foldwise.core.labels import MISSING
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.resampling.splits import Holdout, KFold, LeaveOneOut, Predefined, Splitter, TimeSeries, refuse
@@ -22,6 +23,10 @@ def columns_of(split: Split | None, field: str = "split") -> dict[str, str]:
     """The columns that it goes by, by the field that names each."""
     named = {name: getattr(split, name, None) for name in ("group_by", "column", "order_by")}
     return {f"{field}.{name}": column for name, column in named.items() if column is not None}
+
+
+def reads_features(split: Split | None) -> bool:
+    return bool(getattr(split, "group_duplicates", False))
 
 
 def read_codes(frame: Frame, name: str, location: str, rows: Ints, *, are_times: bool = False) -> Ints:
@@ -43,7 +48,7 @@ def read_codes(frame: Frame, name: str, location: str, rows: Ints, *, are_times:
 
 
 def make_splitter(split: Split, frame: Frame, sample: Sample) -> Splitter:
-    """`frame` has the split's columns."""
+    """`frame` has the split's columns, and `sample` the features if the split reads them."""
     codes: Mapping[str, Ints] = {
         field: read_codes(frame, name, field, sample.rows, are_times=field == "split.order_by")
         for field, name in columns_of(split).items()
@@ -51,7 +56,9 @@ def make_splitter(split: Split, frame: Frame, sample: Sample) -> Splitter:
     match split:
         case schemas.KFoldSplit() | schemas.HoldoutSplit():
             kind = KFold if split.kind == "kfold" else Holdout
-            return kind(groups=codes.get("split.group_by"), **split.model_dump(exclude={"kind", "group_by"}))
+            groups = codes.get("split.group_by")
+            groups = group_duplicates(sample, groups) if split.group_duplicates else groups
+            return kind(groups=groups, **split.model_dump(exclude={"kind", "group_by", "group_duplicates"}))
         case schemas.TimeSeriesSplit():
             return TimeSeries(codes["split.order_by"], split.folds, split.gap)
         case schemas.PredefinedSplit():

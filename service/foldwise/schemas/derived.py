@@ -6,7 +6,7 @@ from pydantic import Field
 
 from foldwise.schemas.base import WHOLE, Name, Reply, Request
 from foldwise.schemas.datasets import Dataset
-from foldwise.schemas.splits import GroupBy, KFoldSplit, TestFraction
+from foldwise.schemas.splits import GroupBy, GroupDuplicates, KFoldSplit, TestFraction
 from foldwise.schemas.training import Rebalance
 
 
@@ -20,6 +20,7 @@ class PartitionRequest(Derivation):
     target: str | None = Field(default=None, description="The column to stratify by.")
     stratify: bool | None = Field(default=None, description="By default, where `target` holds classes.")
     group_by: GroupBy = None
+    group_duplicates: GroupDuplicates = False
     order_by: str | None = Field(default=None, description="A column of times or numbers. The latest rows are tested.")
 
 

@@ -9,6 +9,7 @@ from foldwise.schemas.base import WHOLE, Count, Request
 
 Stratify = Annotated[bool | None, Field(description="By default, classes are stratified.")]
 GroupBy = Annotated[str | None, Field(description="A column. Rows with the same value in it stay together.")]
+GroupDuplicates = Annotated[bool, Field(description="Whether rows with the same features stay together.")]
 TestFraction = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -19,6 +20,7 @@ class KFoldSplit(Request):
     shuffle: bool = True
     stratify: Stratify = None
     group_by: GroupBy = None
+    group_duplicates: GroupDuplicates = False
 
 
 class HoldoutSplit(Request):
@@ -27,6 +29,7 @@ class HoldoutSplit(Request):
     repeats: Count = 1
     stratify: Stratify = None
     group_by: GroupBy = None
+    group_duplicates: GroupDuplicates = False
 
 
 class LeaveOneOutSplit(Request):

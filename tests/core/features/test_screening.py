@@ -58,3 +58,25 @@ def test_strong_but_honest_features_pass(name, target):
     table = shared_table(f"{name}.csv")
     columns = {column.name: column.to_numpy() for column in table.drop(target)}
     assert "possible_leakage" not in {n.code for n in screen_features(sample_of(columns, table[target].to_numpy()))}
+
+
+SAMPLED = RANDOM.choice(10**6, 100, replace=False)
+INDEX_NAMES = ["__index_level_0__", "Unnamed: 0", "Unnamed: 0.1", "index", "level_0", "...1", "rownames", "row ID"]
+
+
+@pytest.mark.parametrize("name", [*INDEX_NAMES, "column_1", "X", "X.1", "V1", "_c0", "C1", "Obs", "row_idx"])
+def test_a_saved_index_is_known_by_its_name_however_thinly_it_is_sampled(name):
+    assert found(SAMPLED, AMOUNT[:100], name) == {"id_like_feature"}
+    assert not found(RANDOM.random(100), AMOUNT[:100], name)
+    assert not found(np.arange(100) % 5, AMOUNT[:100], name)
+
+
+@pytest.mark.parametrize("name", INDEX_NAMES)
+def test_the_index_of_stacked_tables_repeats(name):
+    assert found(np.r_[:70, :30], AMOUNT[:100], name) == {"id_like_feature"}
+
+
+def test_a_sampled_count_is_known_under_any_name_by_its_lack_of_ties():
+    assert found(RANDOM.choice(2000, 400, replace=False), AMOUNT[:400]) == {"id_like_feature"}
+    assert found([f"Row{row}" for row in SAMPLED], AMOUNT[:100]) == {"id_like_feature"}
+    assert not found(SAMPLED, AMOUNT[:100])

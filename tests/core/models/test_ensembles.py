@@ -84,3 +84,21 @@ def test_without_lightgbm_the_refusal_says_what_to_install(monkeypatch):
 def test_one_huge_cell_does_not_hide_the_rest_of_its_column_from_boosting():
     x = np.append(np.linspace(-1, 1, 99), 3.4e38)
     assert list(Fit("gradient_boosting", {"x": x}, (x > 0) * 1.0).predict()[[10, 90]].round()) == [0, 1]
+
+
+@pytest.mark.parametrize(("n_heavy", "n_light", "weight"), [(200, 200, 30), (200, 200, 1e4), (1000, 120, 100)])
+@pytest.mark.parametrize("has_classes", [False, True])
+def test_boosting_learns_light_rows(n_heavy, n_light, weight, has_classes):
+    x = np.repeat([0.0, 1], [n_heavy, n_light])
+    fit = Fit("gradient_boosting", {"x": x}, x.astype(str) if has_classes else 10.5 * x, np.where(x, 1, weight))
+    predicted = fit.predict({"x": [0, 1]})
+    assert_allclose(predicted[:, 1] if has_classes else predicted / 10.5, [0, 1], atol=0.02)
+
+
+@pytest.mark.parametrize(("n_levels", "size"), [(100, 9), (40, 4), (300, 6)])
+@pytest.mark.parametrize("has_classes", [False, True])
+def test_boosting_learns_small_levels(n_levels, size, has_classes):
+    levels, y = np.arange(n_levels).astype(str), np.random.default_rng(0).integers(2, size=n_levels)
+    fit = Fit("gradient_boosting", {"level": levels.repeat(size)}, y.repeat(size).astype(str if has_classes else float))
+    predicted = fit.predict({"level": levels})
+    assert np.mean((predicted[:, 1] if has_classes else predicted).round() == y) >= 0.99

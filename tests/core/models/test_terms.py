@@ -54,3 +54,12 @@ def test_a_power_that_repeats_an_earlier_column_leaves_the_others_right():
 def test_no_intercept_and_no_usable_term_predicts_zero(kind, expected, options):
     fit = Fit(kind, {"x": [0.0] * 4}, [0, 1, 1, 1], intercept=False, **options)
     assert_allclose(fit.predict(), expected)
+
+
+@pytest.mark.parametrize("options", [{}, {"intercept": False}, {"l2": 0.1}])
+def test_a_column_of_few_values_gets_only_the_powers_that_it_has(options):
+    random = np.random.default_rng(0)
+    columns = {"flag": random.integers(2, size=60), "three": random.integers(3, size=60), "x": random.normal(size=60)}
+    fit = Fit("linear", columns, random.normal(size=60), degree=3, **options)
+    terms = [term.term for term in fit.explanation.coefficients if term.term != "(intercept)"]
+    assert (terms, fit.codes) == (["flag", "three", "three^2", "x", "x^2", "x^3"], set())

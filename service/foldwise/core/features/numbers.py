@@ -11,6 +11,7 @@ from foldwise.core.features.design_kernels import find_moments
 
 # A scale is divided by, so its reciprocal must be finite.
 SMALLEST_SCALE = 1e-300
+GLANCED_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,17 @@ def _filled(values: Floats, mean: float) -> Floats:
     return np.where(np.isnan(values), mean, values)
 
 
+def _useful_degree(values: Floats, mass: Floats, form: Form) -> int:
+    """A column of k values, such as 0 and 1, has only k - 1 independent powers beside an intercept. Where it is the
+    rows that are too few, the powers stay, so that the fit says which it had to leave out."""
+    if len(np.unique(values[:GLANCED_ROWS])) > form.degree + 1:
+        return form.degree
+    levels = np.unique(values[~np.isnan(values)])
+    if len(levels) > 2 and mass.sum() < 2 * len(levels) * min(mass.min(), 1):
+        return form.degree
+    return min(form.degree, len(levels) - 1 if form.intercept else int(np.count_nonzero(levels)))
+
+
 def _rescale(values: Floats, origin: float, unit: float) -> Floats:
     return (values / 2 - origin / 2) / unit * 2
 
@@ -49,10 +61,10 @@ class Powers:
     scales: list[float]
 
     @classmethod
-    def learn(cls, values: Floats, mass: Floats, origin: float, form: Form) -> "Powers":
+    def learn(cls, values: Floats, mass: Floats, origin: float, degree: int, form: Form) -> "Powers":
         unit = max(float(np.abs(values / 2 - origin / 2).max()), SMALLEST_SCALE)
         base = _rescale(values, origin, unit)
-        moments = [_moments(base**power, np.arange(len(base)), mass) for power in range(2, form.degree + 1)]
+        moments = [_moments(base**power, np.arange(len(base)), mass) for power in range(2, degree + 1)]
         return cls(origin, unit, [mean * form.intercept for mean, _ in moments], [scale for _, scale in moments])
 
     def columns(self, values: Floats) -> list[Floats]:
@@ -89,7 +101,8 @@ class NumberEncoding:
     def learn(cls, name: str, column: Floats, rows: Ints, mass: Floats, form: Form) -> "NumberEncoding":
         mean, scale = _moments(column, rows, mass)
         origin = 0.0 if form.plain_powers or not form.intercept else mean
-        powers = Powers.learn(_filled(column[rows], mean), mass, origin, form) if form.degree > 1 else None
+        degree = _useful_degree(column[rows], mass, form) if form.degree > 1 else 1
+        powers = Powers.learn(_filled(column[rows], mean), mass, origin, degree, form) if degree > 1 else None
         return cls(name, mean, scale, form.intercept, powers)
 
     @classmethod

@@ -22,7 +22,19 @@ MOST_ROWS = 4000
 NEARLY_ALL = 0.9
 # A column gives the target away when it leaves less than this share of its variation.
 LEFT_OF_CLASSES, LEFT_OF_NUMBERS = 0.03, 0.002
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no|nr))$|[a-z](Id|ID)$")
+# Whole numbers were drawn without replacement if none are equal, where chance would make so many pairs equal.
+MISSING_PAIRS = 12
+# An index repeats where tables were stacked, or rows drawn with replacement.
+LEAST_DISTINCT_IN_INDEX = 0.1
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|idx|no|nr))$|[a-z](Id|ID)$")
+# What pandas, Dask, R, readr, data.table, KNIME, Spark, polars and SAS call the rows' numbers or names.
+_INDEX_NAME = re.compile(
+    r"(__index_level_\d+__|__null_dask_index__|Unnamed(: |\.\.|_+)0|\.\.\.1|level_0|index|_N_|#|rn"
+    r"|row[\W_]?(names?|id|num|number|no|nr|index|idx)|(monotonically_increasing_id|row_number)\(\).*)([._]\d+)*",
+    re.IGNORECASE,
+)
+# What we, R, Spark, H2O, Excel and others call a first column that has no name. It may be a real feature too.
+_FIRST_NAME = re.compile(r"X(\.\d+)?|_c0|(column_?|Column ?|field_?|Var|[CFVX])[01]|[Oo]bs|[Rr]ow")
 
 
 def screen_features(sample: Sample) -> list[Notice]:
@@ -30,9 +42,9 @@ def screen_features(sample: Sample) -> list[Notice]:
         return []
     features, rows = sample.table.features, _some_rows(sample)
     notices = []
-    if named := [name for name, column in features.items() if _is_id_like(name, column, sample.rows)]:
+    if named := find_ids(sample):
         message = (
-            f"These columns have a value of their own in nearly every row, as ids do: {quote_all(named)}. A model "
+            f"These columns name or number the rows, as an id or a saved index does: {quote_all(named)}. A model "
             "can learn rows by heart from them, or the order of the file. `exclude` them unless they describe the rows."
         )
         notices.append(Notice("id_like_feature", message))
@@ -46,7 +58,22 @@ def screen_features(sample: Sample) -> list[Notice]:
     return notices
 
 
-def _is_id_like(name: str, column: Column, rows: Ints) -> bool:
+def find_ids(sample: Sample) -> list[str]:
+    features = sample.table.features.items() if len(sample) >= FEWEST_ROWS else ()
+    return [
+        name for name, column in features if _is_index(name, column, sample.rows) or _is_id(name, column, sample.rows)
+    ]
+
+
+def _is_index(name: str, column: Column, rows: Ints) -> bool:
+    if not _INDEX_NAME.fullmatch(name):
+        return False
+    values = column.codes[rows] if isinstance(column, Categories) else column[rows]
+    is_whole = (values == np.floor(values)).all()
+    return bool(is_whole and len(np.unique(values)) >= max(LEAST_DISTINCT_IN_INDEX * len(rows), FEWEST_ROWS))
+
+
+def _is_id(name: str, column: Column, rows: Ints) -> bool:
     if isinstance(column, Categories):
         if len(column.levels) < NEARLY_ALL * FEWEST_ROWS:
             return False
@@ -55,8 +82,10 @@ def _is_id_like(name: str, column: Column, rows: Ints) -> bool:
         return len(codes) >= FEWEST_ROWS and int(np.count_nonzero(np.bincount(codes))) >= NEARLY_ALL * len(codes)
     if not _is_whole_and_distinct(column[rows[:MOST_ROWS]]):
         return False
-    is_count = len(rows) >= FEWEST_COUNTED and np.ptp(column[rows]) * NEARLY_ALL <= len(rows)
-    return bool(is_count or _ID_NAME.search(name)) and _is_whole_and_distinct(column[rows])
+    is_count = len(rows) >= FEWEST_COUNTED and np.ptp(column[rows]) <= len(rows) ** 2 / 2 / MISSING_PAIRS
+    return bool(is_count or _ID_NAME.search(name) or _FIRST_NAME.fullmatch(name)) and _is_whole_and_distinct(
+        column[rows]
+    )
 
 
 def _is_whole_and_distinct(values: Floats) -> bool:

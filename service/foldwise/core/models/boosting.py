@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints, weighted_mean
+from foldwise.core.labels import MISSING, Categories
 from foldwise.core.lazy import cached_property
 from foldwise.core.models.protocol import Explanation, Model, Shape, Size, Spec, State
 from foldwise.core.models.tree.forest import NO_LIKELIHOOD
@@ -16,6 +17,7 @@ from foldwise.core.table import Features
 from foldwise.errors import InvalidInputError, Notice
 
 FALLBACK = "A number was given its training median, and a level went with the levels that each split does not name."
+FEWEST_IN_A_BIN = 3
 # One thread, since LightGBM's bits vary with their number.
 _STEADY = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbosity": -1}
 
@@ -85,7 +87,8 @@ class Boosting(Model):
             weights = (sample.mass / listed)[copies] * (sample.size / sample.mass.sum())
             categorical = np.flatnonzero(~is_number).tolist()
             rows = _lightgbm().Dataset(cells.T, target[copies], weight=weights, categorical_feature=categorical)
-            options = _options(spec, sample, len(model.classes), len(copies) / sample.size)
+            counted = len(copies) / sample.size * _lightness(weights, spec["min_samples_leaf"])
+            options = _options(spec, sample, len(model.classes), counted)
             model.text = _lightgbm().train(options, rows, spec["trees"]).model_to_string()
         return model
 
@@ -143,8 +146,27 @@ def _rescaled(cells: Floats, exponents: Ints) -> Floats:
     return np.asarray(np.clip(np.ldexp(cells, -exponents), -1e299, 1e299))
 
 
-def _options(spec: Spec, sample: Sample, n_classes: int, listed: float) -> dict[str, Any]:
-    """`listed` is the share of the copies that LightGBM is given. Its counts are of those."""
+def _lightness(weights: Floats, leaf: int) -> float:
+    """LightGBM takes a leaf's size from its share of the weight, so it undercounts light rows. This is the factor on
+    the leaf size under which the lightest tenth of the rows can still be a leaf."""
+    n_light = min(max(len(weights) // 10, leaf), len(weights))
+    share = np.partition(weights, n_light - 1)[:n_light].sum() / weights.mean() / min(leaf, n_light)
+    return min(round(float(share), 9), 1)
+
+
+def _small_level(sample: Sample) -> float:
+    """The size of a level that a quarter of the rows do not exceed, in the feature where that is least. A feature
+    whose levels are mostly too small for a bin of their own only names rows, and does not count."""
+    sizes = [np.inf]
+    for column in sample.table.features.values():
+        if isinstance(column, Categories):
+            by_level = np.sort(np.bincount(column.codes[sample.rows] - MISSING, sample.counts))
+            sizes.append(by_level[np.searchsorted(by_level.cumsum(), sample.size / 4)])
+    return float(min(size for size in sizes if size >= FEWEST_IN_A_BIN))
+
+
+def _options(spec: Spec, sample: Sample, n_classes: int, counted: float) -> dict[str, Any]:
+    """`counted` is what LightGBM counts a row as."""
     leaf = spec["min_samples_leaf"]
     return {
         **_STEADY,
@@ -152,11 +174,13 @@ def _options(spec: Spec, sample: Sample, n_classes: int, listed: float) -> dict[
         "num_class": n_classes if n_classes > 2 else 1,
         "learning_rate": spec["learning_rate"],
         "num_leaves": max(min(spec["max_leaf_nodes"], sample.size), 2),
-        "min_data_in_leaf": int(leaf * listed),
+        "min_data_in_leaf": int(leaf * counted),
+        "min_sum_hessian_in_leaf": 1e-3 * max(counted, 1e-9),
         "lambda_l2": spec["l2"],
         "seed": int(sample.seed.stream("boosting").integers(2**31)),
         # LightGBM's own 3 and 100 would overrule a small leaf size, and keep a small table's categories unsplit.
-        "min_data_in_bin": max(int(min(3, leaf) * listed), 1),
-        "min_data_per_group": max(int(min(100, max(leaf, sample.size // 20)) * listed), 1),
-        "cat_smooth": 10 * listed,
+        "min_data_in_bin": min(FEWEST_IN_A_BIN, leaf) if sample.has_few_copies else 1,
+        "min_data_per_group": max(int(min(100, max(leaf, sample.size // 20)) * counted), 1),
+        # It splits off no level that has fewer rows than this, which is its own 10 where levels are large.
+        "cat_smooth": min(10, _small_level(sample) / 2) * counted,
     }

@@ -4,6 +4,10 @@ import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.resampling import kernels
+from foldwise.core.seeds import random_stream
+
+# The search for folds that each have every stratum makes at most so many moves, each the best of so many groups.
+MOST_MOVES, MOST_WEIGHED = 500, 30
 
 
 def by_first_row(codes: Ints) -> Ints:
@@ -49,11 +53,42 @@ def deal_groups(groups: Ints, strata: Ints, shares: Floats, random: np.random.Ge
     owners, cell_strata = np.divmod(cells, n_strata)
     parts = counts / np.bincount(strata)[cell_strata]
     # Large groups go first, while there is room to make up for them; the noise makes repeats differ.
-    bulk = np.bincount(owners, parts)
+    bulk = np.asarray(np.bincount(owners, parts), dtype=np.float64)
     order = np.argsort(-bulk * (random.lognormal(size=len(bulk)) if random else 1), kind="stable")
     fold_of = np.empty(len(bulk), dtype=np.int64)
-    kernels.deal_groups(order, np.searchsorted(owners, np.arange(len(bulk) + 1)), cell_strata, parts, shares, fold_of)
+    starts = np.searchsorted(owners, np.arange(len(bulk) + 1))
+    kernels.deal_groups(order, starts, cell_strata, parts, shares, fold_of)
     for empty in np.setdiff1d(np.arange(len(shares)), fold_of):
         spare = order[np.bincount(fold_of)[fold_of[order]] > 1]
         fold_of[spare[-1]] = empty
-    return fold_of[groups]
+    return _spread_strata(fold_of, owners, cell_strata, bulk, random or random_stream(0, "spreading"))[groups]
+
+
+def _spread_strata(fold_of: Ints, owners: Ints, strata: Ints, bulk: Floats, random: np.random.Generator) -> Ints:
+    """While a stratum lacks a fold and has two groups in another, moves one of those over: the one that takes the
+    last rows of the fewest strata with it, and of those the smallest. The best folds on the way are kept.
+
+    `owners` and `strata` list each group's strata, group by group.
+    """
+    present = np.zeros((strata.max() + 1, fold_of.max() + 1), dtype=np.int64)
+    np.add.at(present, (strata, fold_of[owners]), 1)
+    attainable, reached = np.minimum(present.sum(axis=1), present.shape[1]), np.count_nonzero(present, axis=1)
+    if (reached == attainable).all():
+        return fold_of
+    of_group = np.split(strata, np.flatnonzero(np.diff(owners)) + 1)
+    best, most, moved = fold_of.copy(), reached.sum(), -1
+    for _ in range(MOST_MOVES):
+        if not len(short := np.flatnonzero(reached < attainable)):
+            break
+        stratum = random.choice(short)
+        fold, members = random.choice(np.flatnonzero(present[stratum] == 0)), owners[strata == stratum]
+        spare = members[(present[stratum, fold_of[members]] > 1) & (members != moved)]
+        spare = random.permutation(spare)[:MOST_WEIGHED]
+        moved = min(spare, key=lambda g: (np.count_nonzero(present[of_group[g], fold_of[g]] == 1), bulk[g]))
+        own = of_group[moved]
+        present[own, fold_of[moved]] -= 1
+        present[own, fold] += 1
+        fold_of[moved], reached[own] = fold, np.count_nonzero(present[own], axis=1)
+        if reached.sum() > most:
+            best, most = fold_of.copy(), reached.sum()
+    return best

@@ -16,6 +16,9 @@ from foldwise.errors import InvalidInputError, Notice
 from foldwise.wording import count, join_some, quote, quote_all
 
 NEVER_TESTED = -1
+MOST_CHECKED_REPEATS = 20
+# Shuffled rows leave no fold without a class that has so many for each.
+SURE_ROWS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +101,27 @@ class Splitter(ABC):
         )
         return [Notice("rare_class", message)] if rare else []
 
+    def _warn_of_absent_classes(self, sample: Sample, needed: int, stratify: bool, part: str) -> list[Notice]:
+        """Of classes that are large enough to be in every part, and that the shuffle or the groups kept out of one."""
+        if not sample.table.n_classes:
+            return []
+        codes, n_classes = sample.class_codes, sample.table.n_classes
+        sizes = np.bincount(codes, minlength=n_classes)
+        if self.groups is None and (stratify or sizes[sizes > 0].min() >= SURE_ROWS * needed):
+            return []
+        for repeat in range(min(self.repeats, MOST_CHECKED_REPEATS)):
+            parts = self.assign(sample, repeat)
+            parts = parts - parts.min()
+            reached = np.bincount(np.unique(parts * n_classes + codes) % n_classes, minlength=n_classes)
+            if len(absent := np.flatnonzero((sizes > 0) & (reached <= parts.max()))):
+                fix = "No better way to deal the groups was found; use larger folds." if stratify else "Set `stratify`."
+                message = (
+                    f"{part} has no row of {quote_all(sample.labels[code] for code in absent)}. Metrics that need the "
+                    f"class have no value there, and a model that never sees it cannot predict it. {fix}"
+                )
+                return [Notice("rare_class", message)]
+        return []
+
 
 def refuse(name: str, message: str) -> InvalidInputError:
     return InvalidInputError("invalid_split", message, f"split.{name}")
@@ -122,8 +146,8 @@ class KFold(Splitter):
                 "repeats", "Without `shuffle` every repeat has the same folds. Shuffle, or set `repeats` to 1."
             )
         notices = self._warn_of_rare_classes(sample, self.folds, f"{self.folds} folds")
-        if notices or self.shuffle:
-            return notices
+        if notices or self.shuffle or self.groups is not None:
+            return notices or self._warn_of_absent_classes(sample, self.folds, self.stratify, "Some fold")
         return _warn_of_confined_classes(sample, self.assign(sample, 0), "Set `shuffle` or `stratify`.")
 
     def assign(self, sample: Sample, repeat: int) -> Ints:
@@ -155,7 +179,8 @@ class Holdout(Splitter):
             )
             raise refuse("test_fraction", f"{message} {'Lower it.' if n_units > 1 else f'Add {unit}s.'}")
         needed = math.ceil(n_units / min(n_test, n_units - n_test))
-        return self._warn_of_rare_classes(sample, needed, f"a test fraction of {self.test_fraction}")
+        notices = self._warn_of_rare_classes(sample, needed, f"a test fraction of {self.test_fraction}")
+        return notices or self._warn_of_absent_classes(sample, needed, self.stratify, "One side of the split")
 
     def assign(self, sample: Sample, repeat: int) -> Ints:
         random, strata = sample.at(repeat=repeat).seed.stream("split"), strata_of(sample, self.stratify)
