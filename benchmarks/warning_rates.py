@@ -30,6 +30,8 @@ from foldwise.tables.reading import read_file
 MOST_ROWS, MOST_A_PACKAGE = 2000, 6
 # In fewer rows, ten folds have under ten rows each, and `small_folds` is often due.
 ENOUGH_ROWS = 100
+# A logistic model of more takes minutes.
+MOST_LOGISTIC_TERMS = 600
 LIMITS = Limits(rows=10**6, columns=1000, unpacked_mb=100, json_depth=10, memory_mb=2000, seconds=60, min_free_mb=0)
 MODELS = {
     "classification": ["logistic", "tree", "random_forest", "gradient_boosting"],
@@ -120,6 +122,8 @@ def survey(n_tables, seed, only=None):
         table = table.iloc[np.sort(random.permutation(len(table))[:MOST_ROWS])]
         if chosen := choose_target(table, random):
             kind = random.choice(MODELS[chosen[0]], p=[0.5, 0.3, 0.1, 0.1]).item()
+            n_terms = table.select_dtypes(exclude="number").nunique().sum() * table[chosen[1]].nunique()
+            kind = "tree" if kind == "logistic" and n_terms > MOST_LOGISTIC_TERMS else kind
             found = list(findings(table.to_csv(index=False), *chosen, kind))
             yield f"{package}/{item}, {len(table)} rows, {kind} of {chosen[1]}", len(table), found
             n_tables -= 1

@@ -148,8 +148,8 @@ def _rescaled(cells: Floats, exponents: Ints) -> Floats:
 
 def _lightness(weights: Floats, leaf: int) -> float:
     """LightGBM takes a leaf's size from its share of the weight, so it undercounts light rows. This is the factor on
-    the leaf size under which the lightest tenth of the rows can still be a leaf."""
-    n_light = min(max(len(weights) // 10, leaf), len(weights))
+    the leaf size under which the lightest tenth of the rows, or two leaves' worth, can still be a leaf."""
+    n_light = min(max(len(weights) // 10, 2 * leaf), len(weights))
     share = np.partition(weights, n_light - 1)[:n_light].sum() / weights.mean() / min(leaf, n_light)
     return min(round(float(share), 9), 1)
 
