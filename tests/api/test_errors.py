@@ -28,7 +28,7 @@ def test_routing(api, method, path, status, code, says):
 
 
 def test_a_wrong_method_lists_all_that_are_allowed(api):
-    assert api.put("/v1/runs/run_1").headers["Allow"] == "DELETE, GET"
+    assert api.put("/v1/runs/run_1").headers["Allow"] == "DELETE, GET, HEAD"
     assert api.put("/v1/datasets/raw").headers["Allow"] == "POST"
 
 

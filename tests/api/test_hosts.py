@@ -6,6 +6,7 @@ from foldwise.api.hosts import KeylessRules, is_loopback
 from tests.support.service import problem_of
 
 LOCAL, OPEN = KeylessRules(False, ()), KeylessRules(True, ("api",))
+WITH_PAGES = KeylessRules(False, (), ("*", "http://localhost:3000"))
 
 
 @pytest.mark.parametrize(
@@ -35,6 +36,8 @@ LOCAL, OPEN = KeylessRules(False, ()), KeylessRules(True, ("api",))
                 "http://localhost:8000.example",
             )
         ),
+        (WITH_PAGES, "127.0.0.1", "localhost:8000", "http://localhost:3000", None),
+        (WITH_PAGES, "127.0.0.1", "localhost:8000", "http://a.example", "foreign_origin"),
         (OPEN, "192.0.2.1", "192.0.2.2:8000", None, None),
         (OPEN, "192.0.2.1", "api:8000", "http://api:8000", None),
         (OPEN, "192.0.2.1", "a.example", "http://a.example", "foreign_host"),
@@ -58,10 +61,18 @@ def test_addresses_that_may_be_bound():
         ({"Host": "a.example"}, "foreign_host"),
         ({"Origin": "https://a.example"}, "foreign_origin"),
         ({"X-Forwarded-For": "192.0.2.1"}, "loopback_only"),
+        ({"X-Forwarded-For": "127.0.0.1", "X-Real-IP": "192.0.2.1"}, "loopback_only"),
+        ({"Forwarded": 'for="[::1]:4711", For=192.0.2.1;proto=https'}, "loopback_only"),
+        ({"Via": "1.1 proxy"}, "loopback_only"),
     ],
 )
 def test_the_service_keeps_to_them(api, path, headers, code):
     assert problem_of(api.get(path, headers=headers), 403)["code"] == code
+
+
+@pytest.mark.parametrize("headers", [{"X-Forwarded-For": "::1", "Via": "1.1 a"}, {"Forwarded": 'for="[::1]:4711"'}])
+def test_a_proxy_may_name_a_caller_on_this_machine(api, headers):
+    assert api.get("/v1/runs", headers=headers).status_code == 200
 
 
 def test_the_docs_page_may_call_the_service(api):

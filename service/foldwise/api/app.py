@@ -8,6 +8,7 @@ from fastapi_offline import FastAPIOffline
 import foldwise
 from foldwise.api import pages
 from foldwise.api.errors import install_error_handlers
+from foldwise.api.fronting import add_front
 from foldwise.api.gate import DOCS_ASSETS, Gate, Gated
 from foldwise.api.hosts import KeylessRules
 from foldwise.api.observing import Observed
@@ -49,4 +50,5 @@ def create_app(store: Store, watch: RunWatch, rules: KeylessRules) -> FastAPI:
     app.add_middleware(Gated, app.state.gate)
     app.add_middleware(Observed, app.state.telemetry)
     app.add_middleware(ErrorPages)
+    add_front(app, store.settings)
     return app

@@ -93,7 +93,8 @@ def answer(error: Exception) -> Response:
 def _describe_trouble(error: Exception, cause: str) -> ProblemDetails:
     advice = "Try again, with the same `Idempotency-Key` if any."
     if _NO_ROOM.search(cause):
-        return ProblemDetails.of(507, "insufficient_storage", f"The service's disk is full. {advice}")
+        detail = f"The service's disk is full. Delete datasets, models or runs, or give it more room. {advice}"
+        return ProblemDetails.of(507, "insufficient_storage", detail)
     if isinstance(error, OSError):
         detail = f"The service cannot use its files at the moment. Its log has the cause. {advice}"
         return ProblemDetails.of(503, "store_unavailable", detail)
@@ -107,7 +108,8 @@ def _respond(problem: ProblemDetails, headers: Mapping[str, str] | None = None) 
 
 def _methods_of(path: str, routes: Mapping[str, Mapping[str, Any]]) -> list[str]:
     matching = [path] if path in routes else [route for route in routes if compile_path(route)[0].match(path)]
-    return sorted({method.upper() for route in matching for method in routes[route]})
+    methods = {method.upper() for route in matching for method in routes[route]}
+    return sorted(methods | {"HEAD"} if "GET" in methods else methods)
 
 
 def _locate(error: Mapping[str, Any], body: Any) -> str:

@@ -7,7 +7,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from foldwise.api.errors import DATABASE_TROUBLE
-from foldwise.api.hosts import KeylessRules
+from foldwise.api.hosts import KeylessRules, find_caller
 from foldwise.api.sessions import COOKIE, SIGN_IN, SIGN_OUT, refuse_cross_site
 from foldwise.services.keyring import Keyring
 from foldwise.services.keys import any_key_made
@@ -47,7 +47,7 @@ class Gate:
             # The first key came to light meanwhile, so the project may have been given without one.
             return await self.admit(request)
         if was_keyless:
-            client = request.client.host if request.client else ""
+            client = find_caller(request.scope)
             refusal = self.rules.refusal(client, request.headers.get("host"), request.headers.get("origin"))
             # The first key may be newer than anything that the keyring has read.
             if refusal and (project or not await run_in_threadpool(any_key_made, self.keyring.default_project.store)):

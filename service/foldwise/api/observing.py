@@ -13,6 +13,8 @@ from foldwise.api.gate import PROBES
 from foldwise.api.telemetry import Telemetry
 
 REQUEST_ID = "X-Request-ID"
+# In the scope of a HEAD, which is routed as a GET.
+SENT_METHOD = "foldwise.sent_method"
 _USABLE_ID = re.compile(r"[A-Za-z0-9_.:=+/-]{1,128}")
 _ROUTINE = (*PROBES, "/metrics")
 
@@ -51,12 +53,13 @@ class Observed:
 
     def _record(self, scope: Scope, status: int, location: str | None, seconds: float) -> None:
         """Neither the query nor a header is logged: they hold users' text and keys."""
-        self._telemetry.count_request(scope["method"], getattr(scope.get("route"), "path", None), status, seconds)
+        method = scope.get(SENT_METHOD, scope["method"])
+        self._telemetry.count_request(method, getattr(scope.get("route"), "path", None), status, seconds)
         project = scope.get("state", {}).get("project")
         known = {"project_id": project and project.id, "location": location, "client": (scope["client"] or [None])[0]}
         (log.debug if status == 200 and scope["path"] in _ROUTINE else log.info)(
             "request",
-            method=scope["method"],
+            method=method,
             path=scope["path"][:200],
             status=status,
             ms=round(seconds * 1000, 1),

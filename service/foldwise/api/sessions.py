@@ -12,11 +12,17 @@ SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
 
 def begin_session(request: HTTPConnection, response: Response, key: str) -> None:
     # Lax, so that a link in a mail opens its report.
-    response.set_cookie(COOKIE, key, httponly=True, samesite="lax", secure=request.url.scheme == "https")
+    is_secure = request.url.scheme == "https"
+    response.set_cookie(COOKIE, key, path=_cookie_path(request), httponly=True, samesite="lax", secure=is_secure)
 
 
-def end_session(response: Response) -> None:
-    response.delete_cookie(COOKIE, httponly=True, samesite="lax")
+def end_session(request: HTTPConnection, response: Response) -> None:
+    response.delete_cookie(COOKIE, path=_cookie_path(request), httponly=True, samesite="lax")
+
+
+def _cookie_path(request: HTTPConnection) -> str:
+    """Other services behind the same proxy must not be sent the key."""
+    return request.app.state.settings.path_prefix or "/"
 
 
 def refuse_cross_site(request: HTTPConnection) -> None:

@@ -26,7 +26,8 @@ def run_service(host: str, port: int, processes: int | None, allow_unauthenticat
         with loading():
             from foldwise.api.server import Server
 
-            server = Server(store, host, port, KeylessRules(allow_unauthenticated, store.settings.allowed_hosts), stop)
+            rules = KeylessRules(allow_unauthenticated, store.settings.allowed_hosts, store.settings.cors_origins)
+            server = Server(store, host, port, rules, stop)
             worker = nullcontext() if processes == 0 else make_worker(store, processes)
         with worker:
             server.run()

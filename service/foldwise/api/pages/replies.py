@@ -23,7 +23,12 @@ Fields = ImmutableMultiDict[str, str]
 
 def page(request: HTTPConnection, template: str, status: int = 200, **values: Any) -> HTMLResponse:
     script, policy = _script_and_policy()
-    frame = {"script": script, "path": request.scope["path"], "is_signed_in": COOKIE in request.cookies}
+    frame = {
+        "script": script,
+        "prefix": request.app.state.settings.path_prefix,
+        "path": request.scope["path"],
+        "is_signed_in": COOKIE in request.cookies,
+    }
     headers = {
         "Content-Security-Policy": policy,
         "X-Content-Type-Options": "nosniff",

@@ -40,7 +40,7 @@ def sign_in(request: Request, form: Form) -> Response:
 
 
 @router.post(SIGN_OUT)
-def sign_out() -> Response:
+def sign_out(request: Request) -> Response:
     reply = go_to(SIGN_IN)
-    end_session(reply)
+    end_session(request, reply)
     return reply
