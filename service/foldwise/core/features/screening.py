@@ -52,7 +52,8 @@ def screen_features(sample: Sample) -> list[Notice]:
     if telling := [name for name, column in features.items() if _gives_away(column, target, rows)]:
         message = (
             f"Each of these columns alone all but determines the target: {quote_all(telling)}. If it is only known "
-            "after the target is, every score here is too good to be true; `exclude` it."
+            "after the target is, every score here is too good to be true; `exclude` it. If it is a time or names "
+            "groups, split by it with `time_series` or `group_by`."
         )
         notices.append(Notice("possible_leakage", message))
     return notices
