@@ -8,6 +8,8 @@ import pytest
 from foldwise.cli import shorthand
 from foldwise.cli.figures import number
 from foldwise.cli.flags import Flags, UsageError
+from foldwise.cli.options import Reading
+from foldwise.schemas.datasets import ReadOptions
 
 
 @pytest.mark.parametrize(
@@ -94,3 +96,7 @@ def test_a_switch_is_given_no_value():
 def test_help_needs_none_of_the_service():
     script = "import sys, foldwise.cli; print(*{'httpx', 'pydantic', 'numpy', 'sqlalchemy'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip() == b""
+
+
+def test_every_read_option_is_a_flag():
+    assert vars(Reading()).keys() == ReadOptions.model_fields.keys()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import polars as pl
 
@@ -15,6 +16,7 @@ from foldwise.tables.raw_table import Fields, LazyPart, Part, RawColumn, RawTabl
 from foldwise.wording import join_some, quote, quote_all
 
 _MOST_UNFIT = 30
+_MOST_STEMS = 200
 _INDEXED = re.compile(r"(?s)(.*)\[(0|[1-9][0-9]{0,17})\](?:_[0-9]+)?")
 
 
@@ -29,9 +31,10 @@ class Choice:
         return name not in self.excluded and (is_within_kept or not self.kept or name in self._leading)
 
 
-def _stems(names: Iterable[str]) -> set[str]:
+def _stems(names: Sequence[str]) -> set[str]:
     """`a.b[0]` has the stems `a`, `a.b` and itself. An underscore may start the number of a renamed column."""
-    return {name[: end.start()] for name in names for end in re.finditer(r"[.\[_]|\Z", name)}
+    ends = ((name, end) for name in names for end in islice(re.finditer(r"[.\[_]", name), _MOST_STEMS))
+    return {*names, *(name[: end.start()] for name, end in ends)}
 
 
 class FlatColumns:
