@@ -4,7 +4,6 @@ import os
 import sys
 import threading
 import traceback
-from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -20,11 +19,9 @@ def convert(source: Path, target: Path, options: ReadOptions, limits: Limits) ->
     """Writes the table to `target`, as it is stored."""
     table = read_file(source, options, limits, target.parent)
     limits.require_room(target.parent, source.stat().st_size)
-    with ThreadPoolExecutor(1) as pool:
-        written = pool.submit(write_parquet, table.frame, target)
-        summary = summarise(table)
-        written.result()
-    return summary
+    # One after the other, since each takes memory and keeps both cores busy.
+    write_parquet(table.frame, target)
+    return summarise(table)
 
 
 def _serve(connection: Connection) -> None:
