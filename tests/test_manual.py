@@ -89,7 +89,8 @@ def test_the_code_of_a_page_runs(api, shell, monkeypatch, page):
     ("arguments", "expected"),
     [
         (["fraud_gate", "--rows", "20000"], "peak memory"),
-        (["interval_coverage", "--samples", "2", "--only", "balanced/100/"], "| balanced | 100 | grouped |"),
+        (["interval_coverage", "--samples", "2", "--only", "balanced, 50 rows, grouped"], "| 14 paired |"),
+        (["warning_rates", "--tables", "2"], "| stage |"),
         (["leaks", "--seeds", "2", "--only", "'baseline'}, {'kind': 'predefined'"], "5 combinations"),
         (["speed", "--tiny"], "All answers agree"),
         (["tuning_honesty", "--seeds", "2", "--searches", "grid"], "| grid |"),

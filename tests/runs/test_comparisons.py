@@ -44,7 +44,7 @@ def test_the_fraud_gate(api, broken_region, verdict):
 
     differences = [pair["difference"]["value"] for pair in result["pairs"]]
     assert differences == pytest.approx(recall_and_cost("challenger") - recall_and_cost("champion"))
-    assert {pair["test"] for pair in result["pairs"]} == {"paired_cluster_bootstrap"}
+    assert [pair["test"] for pair in result["pairs"]] == ["paired_cluster_bootstrap", "paired_cluster_jackknife"]
 
 
 def test_the_paired_bootstrap_agrees_with_the_paired_t(each_api, numbers):
@@ -90,7 +90,7 @@ def test_weights_rule_out_mcnemar_and_their_scale_changes_nothing(api):
         compare(api, columns | {"w": weights * scale}, [{"metric": "accuracy"}], weight="w")["result"]["pairs"][0]
         for scale in (1, 1e6)
     )
-    assert small["test"] == "paired_bootstrap"
+    assert small["test"] == "paired_johnson_t"
     assert (*ends(small["difference"]), small["p_value"]) == pytest.approx(
         (*ends(large["difference"]), large["p_value"])
     )

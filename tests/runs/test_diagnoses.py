@@ -5,7 +5,7 @@ import pytest
 import statsmodels.api as sm
 from scipy.special import expit
 
-from benchmarks.model_inference import diagnose
+from benchmarks.intervals.fits import diagnose
 from foldwise.reports.context import Context
 from foldwise.reports.numbers import number
 from foldwise.reports.runs import describe_run

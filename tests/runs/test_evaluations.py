@@ -76,8 +76,13 @@ def test_groups_widen_every_interval(api, table):
         api.run("evaluations", **request(copied, scores="p", group_by=by))["result"]["report"]
         for by in (None, "person")
     )
-    for name in ("accuracy", "roc_auc", "kappa", "brier"):
-        assert grouped["metrics"][name]["interval"]["method"] == "cluster_bootstrap"
+    for name, method in {
+        "accuracy": "wilson",
+        "roc_auc": "bootstrap",
+        "kappa": "bootstrap",
+        "brier": "jackknife",
+    }.items():
+        assert grouped["metrics"][name]["interval"]["method"] == f"cluster_{method}"
         assert 2.5 < np.ptp(ends(grouped["metrics"][name])) / np.ptp(ends(plain["metrics"][name])) < 4, name
     assert grouped["curves"]["roc"]["band"]["method"] == "cluster_bootstrap"
     assert grouped["classes"][0]["metrics"]["recall"]["interval"]["method"] == "cluster_bootstrap"

@@ -38,6 +38,10 @@ def test_candidates_are_ranked_and_tested_on_the_folds_of_their_own_cross_valida
     assert len(result["pairs"]) == 6
     for pair in result["pairs"]:
         differences = errors[pair["a"]] - errors[pair["b"]]
+        assert pair["difference"]["value"] == pytest.approx(differences.mean())
+        if pair["b"] != "forest":
+            assert pair["test"] == "paired_johnson_t"
+            continue
         statistic = differences.mean() / np.sqrt(differences.var(ddof=1) * (1 / 10 + 1 / 9))
         assert (pair["statistic"], pair["p_value"]) == pytest.approx((statistic, 2 * stats.t.sf(abs(statistic), 9)))
     assert result["standard_error"] == pytest.approx(stats.sem(errors[result["best"]]))
@@ -58,7 +62,7 @@ def test_one_fold_is_tested_on_its_rows(split):
         "result"
     ]
     (pair,) = result["pairs"]
-    assert (result["best"], pair["verdict"], pair["test"]) == ("cubic", "worse", "paired_bootstrap")
+    assert (result["best"], pair["verdict"], pair["test"]) == ("cubic", "worse", "paired_johnson_t")
     assert result["standard_error"] > 0
 
 

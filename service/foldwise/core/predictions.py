@@ -19,13 +19,15 @@ Task = Literal["classification", "regression"]
 class _Rows:
     """`weights` are the user's, and relative. `copies` says how many observations a row stands for.
 
-    The rest changes no value, only how sure it is. Rows of one of the `groups` are not independent.
+    The rest changes no value, only how sure it is. Rows of one of the `groups` are not independent, nor are those
+    of one of the `periods`, which are blocks of consecutive times.
     `overlap` is how many times over the rows hold each observation, as repeats of a cross-validation do.
     """
 
     weights: Floats
     copies: Floats | None = None
     groups: Ints | None = None
+    periods: Ints | None = None
     overlap: float = 1
 
     def __len__(self) -> int:
@@ -109,6 +111,8 @@ class ClassPredictions(_Rows):
     max_fpr: float = 0.01
     # Why the scores of different rows cannot be ranked against each other, if they cannot.
     no_ranking: str | None = None
+    # The classes that these rows lack by more than chance, as a slice can. Other absent classes were only not drawn.
+    ruled_out: frozenset[int] = frozenset()
 
     @property
     def n_classes(self) -> int:

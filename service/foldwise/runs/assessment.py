@@ -17,6 +17,7 @@ from foldwise.errors import InvalidInputError, Notice
 from foldwise.runs.panel import Panel, load_panel
 from foldwise.runs.protocol import Batch, Inputs, Steps, run_one
 from foldwise.runs.scored_rows import Sources
+from foldwise.runs.time_order import warn_of_autocorrelation
 from foldwise.schemas.base import Warning
 from foldwise.schemas.datasets import Dataset
 from foldwise.schemas.evaluations import Scored, Slice
@@ -113,7 +114,7 @@ class Assessed:
 
 
 def estimators_for(panel: Panel) -> list[Estimator]:
-    return make_estimators(panel.candidates, panel.request)
+    return make_estimators(panel.candidates, panel.request, panel.needs_exact_tails)
 
 
 def assess_candidate(
@@ -122,7 +123,7 @@ def assess_candidate(
     """On the metrics named or, with no names, all that it allows; and on those `judged` in any case."""
     predictions = panel.candidates[place]
     metrics = list(dict.fromkeys([*choose_metrics(names, predictions), *choose_metrics(judged, predictions)]))
-    report = report_on(predictions, estimator, metrics, panel.request)
+    report = report_on(predictions, estimator, metrics, panel.request, [*(names or ()), *judged])
     # Or its caches would stay through the next candidate's report.
     estimator.scorer.predictions.spare_memory()
     report.warnings = as_warnings([*panel.own_notices[place], *report.warnings])
@@ -134,6 +135,13 @@ def assess_candidate(
     )
     report.warnings += as_warnings([*warn_of_undefined_folds(folds), *_warn_of_unlike_folds(judged, means, report)])
     return Assessed(report, means, {metric.name: [fold[metric.name] for fold in folds] for metric in metrics})
+
+
+def warn_of_dependence(panel: Panel) -> list[Warning]:
+    """Of all rows alone, and only where some interval takes them for independent."""
+    if panel.part is not None or panel.times is not None or panel.request.intervals.method == "none":
+        return []
+    return as_warnings(warn_of_autocorrelation(panel.candidates, panel.dates))
 
 
 def _warn_of_unlike_folds(names: Sequence[str], means: Mapping[str, Estimate], pooled: Report) -> Iterator[Notice]:

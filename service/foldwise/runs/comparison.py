@@ -15,6 +15,7 @@ from foldwise.runs.assessment import (
     fill_defaults,
     in_parts,
     threshold_of,
+    warn_of_dependence,
     warn_of_slices,
 )
 from foldwise.runs.checking import warn_of_copies
@@ -35,7 +36,7 @@ from foldwise.schemas.evaluations import RequirementResult, SampleSize
 from foldwise.schemas.pairs import Pair, Verdict
 from foldwise.scoring.estimates import ends_of
 from foldwise.scoring.folds import FoldDesign
-from foldwise.scoring.notices import as_warnings, warn_of_no_interval
+from foldwise.scoring.notices import as_warnings, warn_of_heavy_tails, warn_of_no_interval
 from foldwise.scoring.pairs import Contest, adjust_together, compare_on_rows, difference_limits
 from foldwise.wording import quote
 
@@ -143,7 +144,9 @@ def _compare(request: ComparisonRequest, panel: Panel) -> Compared:
         CandidateResult(name=n, report=a.report, metrics=a.metrics) for n, a in zip(names, assessed, strict=True)
     ]
     requirements = judge_requirements(request.requirements, assessed[0].metrics)
-    return Compared(panel.n_rows, panel.size, candidates, pairs, requirements, _gather_warnings(candidates, pairs))
+    of_differences = warn_of_heavy_tails([f"the difference in {name}" for name in criteria], estimators[0])
+    warnings = [*_gather_warnings(candidates, pairs), *as_warnings(of_differences), *warn_of_dependence(panel)]
+    return Compared(panel.n_rows, panel.size, candidates, pairs, requirements, warnings)
 
 
 def _sources(request: ComparisonRequest) -> Sources:

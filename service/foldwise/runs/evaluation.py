@@ -10,6 +10,7 @@ from foldwise.runs.assessment import (
     fill_defaults,
     in_parts,
     threshold_of,
+    warn_of_dependence,
     warn_of_slices,
 )
 from foldwise.runs.checking import warn_of_copies
@@ -57,6 +58,7 @@ def evaluate(request: EvaluationRequest, panel: Panel) -> Evaluated:
         return assess_candidate(panel, 0, estimators_for(panel)[0], shown, judged)
 
     assessed = assess(panel, request.metrics)
+    assessed.report.warnings += warn_of_dependence(panel)
     requirements = judge_requirements(request.requirements, assessed.metrics)
     allow_for_slices(
         panel,

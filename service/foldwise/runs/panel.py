@@ -7,20 +7,24 @@ import numpy as np
 import polars as pl
 
 from foldwise.core.arrays import Ints
+from foldwise.core.inference.serial import cut_into_periods
 from foldwise.core.labels import MISSING, Categories
-from foldwise.core.predictions import Predictions
+from foldwise.core.predictions import ClassPredictions, Predictions
 from foldwise.errors import InvalidInputError, Notice
 from foldwise.runs.memo import remember
 from foldwise.runs.protocol import Inputs
 from foldwise.runs.scored_rows import ScoredRows, Sources
 from foldwise.runs.sources import read_sources
 from foldwise.runs.splitting import MAX_FOLDS
+from foldwise.runs.time_order import places_in_order, read_times
 from foldwise.schemas.datasets import Dataset
 from foldwise.schemas.evaluations import SampleSize, Scored, Slice
 from foldwise.tables.arrays import as_categories
 from foldwise.wording import count, quote
 
 MAX_SLICES = 200
+# A class of which a slice should have this many rows, and has none, does not occur in that slice.
+SURELY_DRAWN = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,10 @@ class Folding:
     places: Ints
     n_folds: int
     test_to_train: float
+
+    @property
+    def n_repeats(self) -> int:
+        return int(self.repeats.max(initial=0)) + 1
 
     def take(self, rows: Ints) -> "Folding":
         return replace(self, repeats=self.repeats[rows], folds=self.folds[rows], places=self.places[rows])
@@ -54,6 +62,9 @@ class Panel:
     slices: list[Slice]
     notices: list[Notice]
     own_notices: list[list[Notice]]
+    # Each row's place in time by `order_by`; or, without it, by each column of dates.
+    times: Ints | None
+    dates: dict[str, Ints]
     part: Slice | None = None
     # Whether the confidence is so high that approximate intervals of small counts would fall short.
     needs_exact_tails: bool = False
@@ -61,11 +72,11 @@ class Panel:
     @property
     def size(self) -> SampleSize:
         rows = self.candidates[0]
-        if rows.groups is not None and self.request.group_by is not None:
+        if rows.groups is not None:
             return SampleSize(n=int(np.count_nonzero(np.bincount(rows.groups, rows.mass))), unit="groups")
         is_scored = rows.mass > 0
         n_rows = is_scored.sum() if rows.copies is None else rows.copies[is_scored].sum()
-        return SampleSize(n=round(float(n_rows) / rows.overlap), unit="rows")
+        return SampleSize(n=round(float(n_rows) / (self.folding.n_repeats if self.folding else 1)), unit="rows")
 
     @property
     def n_rows(self) -> int:
@@ -75,18 +86,36 @@ class Panel:
     def within(self, part: Slice | None) -> "Panel":
         """A new Panel even for all rows, so that what scoring caches on it does not outlive the task."""
         if part is None:
-            return replace(self, candidates=[replace(candidate) for candidate in self.candidates])
+            return replace(self, candidates=_in_periods([replace(each) for each in self.candidates], self.times))
         column = self.slicings[part.column]
         chosen = np.flatnonzero(column.codes == (MISSING if part.value is None else column.levels.index(part.value)))
+        times = None if self.times is None else self.times[chosen]
         return replace(
             self,
             rows=self.rows[chosen],
-            candidates=[candidate.take(chosen) for candidate in self.candidates],
+            candidates=_in_periods([_slice_of(candidate, chosen) for candidate in self.candidates], times),
+            times=times,
+            dates={},
             folding=self.folding.take(chosen) if self.folding else None,
             slicings={},
             part=part,
             own_notices=[[] for _ in self.candidates],
         )
+
+
+def _in_periods(candidates: list[Predictions], times: Ints | None) -> list[Predictions]:
+    if times is None:
+        return candidates
+    periods = cut_into_periods(times, candidates)
+    return [replace(candidate, periods=periods) for candidate in candidates]
+
+
+def _slice_of(whole: Predictions, rows: Ints) -> Predictions:
+    part = whole.take(rows)
+    if not (isinstance(whole, ClassPredictions) and isinstance(part, ClassPredictions)):
+        return part
+    expected = whole.support / whole.support.sum() * (len(rows) if part.copies is None else part.copies.sum())
+    return replace(part, ruled_out=frozenset(np.flatnonzero((part.support == 0) & (expected > SURELY_DRAWN)).tolist()))
 
 
 def load_panel(request: Scored, sources: Sources, dataset: Dataset, inputs: Inputs) -> Panel:
@@ -97,12 +126,12 @@ def load_panel(request: Scored, sources: Sources, dataset: Dataset, inputs: Inpu
 def read_panel(request: Scored, sources: Sources, dataset: Dataset, inputs: Inputs) -> Panel:
     scored = ScoredRows.read(request, sources, dataset, inputs)
     slicings, folding = _read_slicings(scored), _read_folding(scored)
-    groups = None if request.group_by is None else _places(scored.frame[request.group_by])
+    groups = None if request.group_by is None else places_in_order(scored.frame[request.group_by])
     if groups is not None and not groups.any():
         message = f"Every row has the same {quote(request.group_by)}, so there are no groups to resample. Leave it out."
         raise InvalidInputError("single_group", message, "group_by")
-    # A group holds all of its rows' repeats, so resampling groups already allows for them.
-    overlap = int(folding.repeats.max()) + 1 if folding and groups is None else 1
+    # A group or a period holds all of its rows' repeats, so taking it whole already allows for them.
+    overlap = folding.n_repeats if folding and groups is None and request.order_by is None else 1
     read = read_sources(scored, sources, dataset.sha256)
     return Panel(
         request=scored.request,
@@ -119,11 +148,9 @@ def read_panel(request: Scored, sources: Sources, dataset: Dataset, inputs: Inpu
         ],
         notices=[*scored.notices, *_warn_of_split_groups(groups, folding)],
         own_notices=[[*scored.notices, *notices] for _, notices in read],
+        times=None if request.order_by is None else read_times(scored.frame[request.order_by], request.order_by),
+        dates={name: places_in_order(scored.whole[name])[scored.rows] for name in scored.date_columns},
     )
-
-
-def _places(column: pl.Series) -> Ints:
-    return (column.rank("dense").cast(pl.Int32) - 1).to_numpy()
 
 
 def _read_slicings(scored: ScoredRows) -> dict[str, Categories]:
@@ -140,8 +167,8 @@ def _read_folding(scored: ScoredRows) -> Folding | None:
         if request.repeat is not None:
             raise InvalidInputError("invalid_split", "`repeat` needs `fold`. Name both columns.", "repeat")
         return None
-    folds = _places(scored.frame[request.fold])
-    repeats = np.zeros_like(folds) if request.repeat is None else _places(scored.frame[request.repeat])
+    folds = places_in_order(scored.frame[request.fold])
+    repeats = np.zeros_like(folds) if request.repeat is None else places_in_order(scored.frame[request.repeat])
     _, first_rows, places, sizes = np.unique(
         repeats.astype(np.int64) * (folds.max() + 1) + folds, return_index=True, return_inverse=True, return_counts=True
     )

@@ -13,6 +13,7 @@ from foldwise.runs.frequencies import read_frequencies
 from foldwise.runs.predictor import Predictor
 from foldwise.runs.protocol import Inputs
 from foldwise.runs.task_choice import choose_task
+from foldwise.runs.time_order import date_columns
 from foldwise.runs.truth import read_weights, require_columns, truth_columns
 from foldwise.schemas.datasets import Dataset
 from foldwise.schemas.evaluations import Scored, Source
@@ -36,6 +37,7 @@ class ScoredRows:
     frame: Frame
     weights: Floats
     copies: Floats | None
+    date_columns: list[str]
     notices: list[Notice]
 
     @classmethod
@@ -47,7 +49,8 @@ class ScoredRows:
         for predictor in predictors.values():
             predictor.require_features({column.name: column for column in dataset.columns})
         features = [name for predictor in predictors.values() for name in predictor.features]
-        whole = inputs.frame(dataset.id, [*needed.values(), *request.slice_by, *features])
+        dates = [] if request.order_by else date_columns(dataset)
+        whole = inputs.frame(dataset.id, [*needed.values(), *request.slice_by, *features, *dates])
         task = choose_task(request, whole[request.target], _implied_tasks(sources, predictors))
         frame = {name: whole[name] for name in needed.values()}
         rows, notices = _complete_rows(frame, request)
@@ -56,7 +59,7 @@ class ScoredRows:
         every = np.ones(len(rows), dtype=bool)
         copies = None if request.frequency is None else read_frequencies(request.frequency, frame, every)
         weights = read_weights(request, frame, every if copies is None else copies > 0)
-        return cls(request, task, predictors, whole, rows, frame, weights, copies, notices)
+        return cls(request, task, predictors, whole, rows, frame, weights, copies, dates, notices)
 
 
 def _inherit_from_models(request: Scored, predictors: Mapping[str, Predictor]) -> Scored:

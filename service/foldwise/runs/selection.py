@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations
 
 from foldwise.core.features.screening import screen_features
 from foldwise.core.inference.folds import FoldMean
 from foldwise.core.metrics.catalogue import CATALOGUE, choose_metrics
+from foldwise.core.metrics.scorer import Scorer
 from foldwise.core.models.training import Training
 from foldwise.core.search.simplest import simplest_within
 from foldwise.errors import InvalidInputError, Notice
@@ -18,17 +18,15 @@ from foldwise.runs.out_of_fold import OutOfFold
 from foldwise.runs.predictor import predict_finite
 from foldwise.runs.problem import choose_features
 from foldwise.runs.protocol import Batch, Checked, Inputs, Outcome, RunContext, RunKind, Steps, run_one
+from foldwise.runs.selection_pairs import StableFit, pair_candidates
 from foldwise.runs.specs import training_of
 from foldwise.runs.splitting import columns_of
 from foldwise.runs.validation import Validation
 from foldwise.runs.whole_fit import weigh
 from foldwise.schemas.datasets import Dataset
 from foldwise.schemas.models import Complexity
-from foldwise.schemas.pairs import Pair
 from foldwise.schemas.selections import ModelCandidate, RankedCandidate, SelectionRequest, SelectionResult, SelectionRun
-from foldwise.scoring.estimates import make_estimators
 from foldwise.scoring.notices import as_warnings, warn_of_no_gain
-from foldwise.scoring.pairs import Contest, adjust_together, compare_on_rows
 from foldwise.wording import quote, quote_all
 
 
@@ -38,6 +36,7 @@ class Entry:
     # Its mean score, or why it cannot compete.
     objective: FoldMean | str
     notices: list[Notice]
+    stable_fit: StableFit | None
 
 
 def check(request: SelectionRequest, dataset: Dataset, inputs: Inputs) -> Checked[SelectionRequest]:
@@ -102,7 +101,9 @@ def assess(
     )
     objective = tested.objective(CATALOGUE[request.metric])
     unranked = [Notice("undefined_metric", f"It is ranked last. {objective}")] if isinstance(objective, str) else []
-    return Entry(ranked, objective, [*unranked, *tested.notices()])
+    in_sample = Scorer(source.truth.beside(source.sample.rows, output)).score(CATALOGUE[request.metric])
+    stable_fit = StableFit.of(candidate, in_sample.value, size.parameters, len(source.sample))
+    return Entry(ranked, objective, [*unranked, *tested.notices()], stable_fit)
 
 
 def rank(
@@ -123,7 +124,7 @@ def rank(
     simplest = simplest_within(losses, {place: entries[place].ranked.complexity.parameters for place in losses}, error)
     result = SelectionResult(
         ranking=[entries[place].ranked for place in order],
-        pairs=_pairs(request, tested),
+        pairs=pair_candidates(request, tested, [entry.stable_fit for entry in entries]),
         best=best.name,
         recommended=entries[simplest].ranked.name,
         standard_error=error,
@@ -141,22 +142,6 @@ def rank(
         ),
     ]
     return Outcome(result, best.metrics, as_warnings(notices), {"predictions": tested[order[0]].tabulate()})
-
-
-def _pairs(request: SelectionRequest, tested: Sequence[OutOfFold]) -> list[Pair]:
-    metric, names = CATALOGUE[request.metric], [candidate.name for candidate in request.candidates]
-    assert metric.direction is not None
-    estimators, pairs = make_estimators([own.predictions for own in tested], request), []
-    for a, b in combinations(range(len(names)), 2):
-        contest = Contest(names[a], names[b], metric.name, metric.direction, request.margin)
-        on_rows = contest.undefined(f"{metric.name} has no test on rows. Use a split with several folds.")
-        if metric.has_interval:
-            on_rows = compare_on_rows(contest, metric, estimators[a], estimators[b])
-        scores = tested[a].scores(metric.name), tested[b].scores(metric.name)
-        over_folds = tested[a].design.compare_beside(contest, *scores, on_rows, metric.limits(tested[a].predictions))
-        pairs.append(on_rows if tested[a].is_pooled else over_folds)
-    adjust_together(pairs)
-    return pairs
 
 
 KIND = RunKind(

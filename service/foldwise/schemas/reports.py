@@ -30,7 +30,7 @@ class ReportOptions(Seeded):
     @classmethod
     def _has_two_ends(cls, points: int) -> int:
         if points == 1:
-            raise problem("invalid_value", "A curve needs at least 2 points. Give 0 to leave the curves out.")
+            raise problem("invalid_request", "A curve needs at least 2 points. Give 0 to leave the curves out.")
         return points
 
 

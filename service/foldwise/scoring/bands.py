@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from foldwise.core.arrays import Floats, bin_sums
-from foldwise.core.inference.bootstrap import method_name
 from foldwise.core.inference.estimator import Estimator
 from foldwise.core.inference.proportions import WILSON
 from foldwise.core.inference.sizes import squared_mass
@@ -72,5 +71,5 @@ def _band(estimator: Estimator, statistic: Statistic[Any], values: Floats, lower
     if not estimator.uses_formulas:
         resampled = estimator.resampled_ends(statistic, values)
         lower, upper = np.fmin(lower, resampled[0]), np.fmax(upper, resampled[1])
-        method = method_name(estimator.resampler)
+        method = estimator.name_of("bootstrap")
     return Band(lower=np.fmax(lower, 0).tolist(), upper=np.fmin(upper, 1).tolist(), method=method)

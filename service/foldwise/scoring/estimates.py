@@ -14,7 +14,9 @@ from foldwise.core.predictions import Predictions
 from foldwise.schemas.reports import ClassReport, Estimate, Interval, Seeded
 
 
-def make_estimators(candidates: Sequence[Predictions], options: Seeded) -> list[Estimator]:
+def make_estimators(
+    candidates: Sequence[Predictions], options: Seeded, has_exact_tails: bool = False
+) -> list[Estimator]:
     intervals = options.intervals
     return estimators_of(
         candidates,
@@ -22,11 +24,12 @@ def make_estimators(candidates: Sequence[Predictions], options: Seeded) -> list[
         resamples=intervals.resamples,
         seed=options.seed,
         always_resample=intervals.method == "bootstrap",
+        has_exact_tails=has_exact_tails,
     )
 
 
 def as_interval(bounds: Bounds | None) -> Interval | None:
-    return None if bounds is None else Interval(lower=bounds.lower, upper=bounds.upper, method=bounds.method)
+    return None if bounds is None else Interval.model_validate(bounds)
 
 
 def ends_of(estimate: Estimate) -> tuple[float, float] | None:

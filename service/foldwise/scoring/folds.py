@@ -3,13 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from foldwise.core.inference.bounds import Bounds
-from foldwise.core.inference.folds import FoldMean, compare_folds
+from foldwise.core.arrays import ROUNDING
+from foldwise.core.inference.bounds import Bounds, normal_reach
+from foldwise.core.inference.folds import CORRECTED_T, FoldMean, compare_folds
 from foldwise.core.metrics.catalogue import CATALOGUE
 from foldwise.core.metrics.metric import UNBOUNDED, Limits, Metric
 from foldwise.core.metrics.scorer import Score, Scorer
@@ -63,7 +64,9 @@ class OnRows:
         if self.pooled and self.pooled.interval and self.pooled.value is not None:
             interval = self.pooled.interval
             lower, upper = (mean + (end - self.pooled.value) / self.scale for end in (interval.lower, interval.upper))
-            of_rows = Bounds(lower, upper, interval.method)
+            of_rows = Bounds(
+                lower, upper, interval.method, interval.standard_error and interval.standard_error / self.scale
+            )
             if bounds is None or bounds.upper - bounds.lower < NARROWEST * (upper - lower):
                 bounds = bounds.widened(of_rows) if bounds else of_rows
         return bounds.settled(mean, self.limits) if bounds else None
@@ -98,7 +101,10 @@ class FoldDesign:
         if compared is None:
             return contest.undefined("No fold has a value for both.")
         mean, tested = compared
-        return contest.settle(_as_estimate(mean, on_rows.steady(tested.bounds, mean.mean)), tested)
+        bounds = on_rows.steady(tested.bounds, mean.mean)
+        if bounds and bounds.method != CORRECTED_T:
+            tested = replace(tested, p_value=_p_of_interval(mean.mean, bounds, self.intervals.confidence))
+        return contest.settle(_as_estimate(mean, bounds), tested)
 
     def compare_beside(
         self, contest: Contest, a: Sequence[Score], b: Sequence[Score], on_rows: Pair, limits: Limits
@@ -108,8 +114,20 @@ class FoldDesign:
         pair = self.compare(contest, a, b, OnRows(difference_limits(limits), on_rows.difference, scale))
         # Folds that all agree give no t, and then the rows' interval has stood in for theirs.
         if pair.statistic is None and pair.difference.interval:
-            return pair.model_copy(update=on_rows.model_dump(include={"test", "statistic", "p_value"}))
+            is_alike = math.isclose(pair.difference.value or 0, on_rows.difference.value or 0, abs_tol=ROUNDING)
+            taken = {"test", "statistic", "p_value"} if is_alike else {"test"}
+            return pair.model_copy(update=on_rows.model_dump(include=taken))
         return pair
+
+
+def _p_of_interval(difference: float, bounds: Bounds, confidence: float) -> float:
+    """Where the rows have widened the folds' interval, the folds' own p-value would contradict it."""
+    reach = difference - bounds.lower if difference > 0 else bounds.upper - difference
+    return (
+        math.erfc(normal_reach(confidence) * abs(difference) / reach / math.sqrt(2))
+        if reach > 0
+        else float(not difference)
+    )
 
 
 def _as_estimate(mean: FoldMean, bounds: Bounds | None) -> Estimate:

@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
 
 from foldwise.core.inference.estimator import Estimator
+from foldwise.core.inference.serial import FEWEST_BLOCKS
+from foldwise.core.inference.sizes import effective_sizes
 from foldwise.core.metrics.metric import Metric
 from foldwise.core.metrics.probability import SMALLEST_PROBABILITY
 from foldwise.core.metrics.scorer import Score
@@ -23,6 +26,12 @@ IMBALANCE = 0.1
 OVERFIT, NOTABLE = 2 / 3, 0.05
 # The metric that a model is held against its baseline by, its sign, and what that baseline predicts.
 _YARDSTICKS = {"accuracy": (1, "the commonest class"), "mse": (-1, "the mean")}
+# A constant cannot win these by a trick, as calling every row positive wins recall.
+_FAIR_TO_A_CONSTANT = (
+    *("rmse", "r2", "mae", "wape", "mape", "median_absolute_error", "misclassification_rate", "balanced_accuracy"),
+    *("kappa", "roc_auc", "average_precision", "log_loss", "brier", "mean_cost", "total_cost"),
+)
+PLAINLY_WORSE = 1.1
 
 
 def as_warnings(notices: Iterable[Notice | Warning]) -> list[Warning]:
@@ -33,14 +42,19 @@ def as_warnings(notices: Iterable[Notice | Warning]) -> list[Warning]:
 def warn_of_report(
     report: Report, scores: Mapping[Metric[Any], Score], predictions: Predictions, estimator: Estimator | None
 ) -> Iterator[Notice]:
-    yield from _warn_of_baseline(report)
+    """`scores` are of the metrics that were asked for, and no warning is about any other."""
+    asked = {metric.usual_name: metric for metric in scores}
+    yield from _warn_of_baseline(report, asked)
     yield from _warn_of_undefined(scores)
     if isinstance(predictions, ClassPredictions) and len(predictions):
         yield from _warn_of_inversion(report)
-        yield from _warn_of_clipping(report, predictions)
-        yield from _warn_of_imbalance(predictions)
+        if "log_loss" in asked:
+            yield from _warn_of_clipping(predictions)
+        if any(metric.counts_right_rows for metric in scores):
+            yield from _warn_of_imbalance(predictions)
     if estimator:
         yield from _warn_of_size(report, estimator)
+        yield from warn_of_heavy_tails([metric.name for metric in scores], estimator)
         lacking = [m.name for m, s in scores.items() if m.has_interval and s.value is not None]
         yield from warn_of_no_interval([name for name in lacking if report.metrics[name].interval is None])
 
@@ -49,6 +63,20 @@ def warn_of_no_interval(names: list[str]) -> Iterator[Notice]:
     if names:
         message = f"No interval for {', '.join(names)}: too few rows, groups or folds differ for a spread to show."
         yield Notice("no_interval", f"{message} Score more of them, or go by a metric that varies more finely.")
+
+
+def warn_of_heavy_tails(names: Iterable[str], estimator: Estimator) -> Iterator[Notice]:
+    """`names` are keys of the estimator's spreads, where they are means or differences of means."""
+    spreads = {name: estimator.spreads[name] for name in names if name in estimator.spreads}
+    heavy = [name for name, spread in spreads.items() if spread.is_heavy_tailed]
+    if heavy:
+        unit = "rows" if estimator.scorer.predictions.groups is None else "groups of rows"
+        message = (
+            f"A few {unit} with large losses carry most of the variance of {', '.join(heavy)}. Other samples may have "
+            "larger ones still, so such intervals hold the truth less often than they claim. Look at those rows, score "
+            "more, or go by a metric that they sway less, such as `mae` or `brier`."
+        )
+        yield Notice("heavy_tails", message)
 
 
 def warn_of_no_gain(metric: Metric[Any], value: float | None, bar: float | None) -> Iterator[Notice]:
@@ -89,27 +117,39 @@ def _warn_of_undefined(scores: Mapping[Metric[Any], Score]) -> Iterator[Notice]:
         yield Notice("undefined_metric", message)
 
 
-def _warn_of_baseline(report: Report) -> Iterator[Notice]:
-    for name, (sign, constant) in _YARDSTICKS.items():
-        value, bar = report.metrics[name].value if name in report.metrics else None, report.baseline.get(name)
-        if value is not None and bar is not None and sign * (value - bar) <= 1e-12 * abs(bar):
+def _warn_of_baseline(report: Report, asked: Mapping[str, Metric[Any]]) -> Iterator[Notice]:
+    """Where the usual yardstick was asked for, another metric is mentioned only if it is plainly worse."""
+    has_yardstick = bool(asked.keys() & _YARDSTICKS.keys())
+    for name in (*_YARDSTICKS, *(("mae",) if has_yardstick else _FAIR_TO_A_CONSTANT)):
+        if name not in asked:
+            continue
+        metric = asked[name]
+        estimate, bar = report.metrics[metric.name], report.baseline.get(metric.name)
+        if estimate.value is None or bar is None:
+            continue
+        best_case, sign = estimate.value, 1 if metric.direction == "maximize" else -1
+        if has_yardstick and name not in _YARDSTICKS:
+            best_case = (estimate.interval.lower if estimate.interval else estimate.value) / PLAINLY_WORSE
+        if sign * (best_case - bar) <= 1e-12 * abs(bar):
+            constant = f"always predicting {_YARDSTICKS[name][1]}" if name in _YARDSTICKS else "the best constant"
             message = (
-                f"The {name} is {value:.4g}, and always predicting {constant} gives {bar:.4g}. Do not rely on "
+                f"The {metric.name} is {estimate.value:.4g}, and {constant} gives {bar:.4g}. Do not rely on "
                 "these predictions unless another metric, one that fits your purpose, beats its baseline."
             )
             yield Notice("not_better_than_baseline", message)
+            return
 
 
 def _warn_of_inversion(report: Report) -> Iterator[Notice]:
-    area = report.metrics.get("roc_auc")
+    area = report.metrics.get("roc_auc") or report.metrics.get("auc")
     if area and area.value is not None and (area.value < 0.35 or (area.interval and area.interval.upper < 0.5)):
         whose = f"higher scores mean {quote(report.positive)}" if report.positive else "each column is its label's"
         message = f"The roc_auc is {area.value:.3g}, below chance. Nothing was flipped; check that {whose}."
         yield Notice("scores_look_inverted", message)
 
 
-def _warn_of_clipping(report: Report, predictions: ClassPredictions) -> Iterator[Notice]:
-    if predictions.probabilities is None or "log_loss" not in report.metrics:
+def _warn_of_clipping(predictions: ClassPredictions) -> Iterator[Notice]:
+    if predictions.probabilities is None:
         return
     if clipped := int(np.count_nonzero(predictions.probability_of_truth < SMALLEST_PROBABILITY)):
         message = (
@@ -132,15 +172,26 @@ def _warn_of_imbalance(predictions: ClassPredictions) -> Iterator[Notice]:
 
 
 def _warn_of_size(report: Report, estimator: Estimator) -> Iterator[Notice]:
-    sizes = estimator.resampler.sizes
+    sizes, rows = estimator.resampler.sizes, estimator.scorer.predictions
+    is_in_blocks = rows.periods is not None
+    if is_in_blocks:
+        # Blocks are few by design, and Student's t allows for that.
+        sizes = effective_sizes(replace(rows, groups=None))
     if np.count_nonzero(sizes > 0) == 1:
         sizes = np.nan_to_num(sizes)
     smallest, enough = int(np.nanargmin(sizes)), ENOUGH_A_CLASS if report.labels else ENOUGH_NUMBERS
     if (size := round(float(sizes[smallest]))) < enough:
         whose = f"Class {quote(report.labels[smallest])}" if report.labels else "The sample"
-        unit = "group" if estimator.resampler.is_grouped else "row"
+        unit = "group" if estimator.resampler.is_grouped and not is_in_blocks else "row"
         message = (
             f"{whose} is worth {count(size, f'independent {unit}')} of equal weight. Below {enough}, intervals may "
             f"hold the truth less often than they claim. Score more {unit}s."
+        )
+        yield Notice("small_sample", message)
+    elif rows.periods is not None and rows.periods.max() < FEWEST_BLOCKS:
+        message = (
+            f"The rows make only {count(int(rows.periods.max()) + 1, 'block')} of time, because their times are few "
+            "or their errors stay alike for long. Intervals may hold the truth less often than they claim. Score a "
+            "longer stretch of time."
         )
         yield Notice("small_sample", message)

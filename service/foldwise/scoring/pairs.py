@@ -6,6 +6,7 @@ from typing import Any
 
 from foldwise.core.inference.bounds import Difference
 from foldwise.core.inference.estimator import Estimator
+from foldwise.core.inference.paired import KNOWN_PREDICTIONS, Fitting, compare
 from foldwise.core.inference.verdicts import holm, judge_pair
 from foldwise.core.metrics.metric import Direction, Limits, Metric
 from foldwise.schemas.pairs import Pair
@@ -50,8 +51,18 @@ def compare_on_rows(contest: Contest, metric: Metric[Any], a: Estimator, b: Esti
     if first.value is None or second.value is None:
         name, score = (contest.a, first) if first.value is None else (contest.b, second)
         return contest.undefined(f"{name} has no {metric.name}. {score.undefined}")
-    value = first.value - second.value
-    tested = a.compare(b, metric, value)
+    return settle_on_rows(contest, metric, a, b, first.value - second.value)
+
+
+def settle_on_rows(
+    contest: Contest,
+    metric: Metric[Any],
+    a: Estimator,
+    b: Estimator,
+    value: float,
+    fitting: Fitting = KNOWN_PREDICTIONS,
+) -> Pair:
+    tested = compare(a, b, metric, value, fitting)
     bounds = (
         tested.bounds.settled(value, difference_limits(metric.limits(a.scorer.predictions))) if tested.bounds else None
     )

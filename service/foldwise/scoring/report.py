@@ -25,8 +25,13 @@ def build_report(predictions: Predictions, options: ReportOptions) -> Report:
 
 
 def report_on(
-    predictions: Predictions, estimator: Estimator, metrics: Sequence[Metric[Any]], options: ReportOptions
+    predictions: Predictions,
+    estimator: Estimator,
+    metrics: Sequence[Metric[Any]],
+    options: ReportOptions,
+    asked: Sequence[str] | None = None,
 ) -> Report:
+    """The warnings are about the metrics `asked` for, by default the options'; where that is none, about them all."""
     scorer = estimator.scorer
     scored = scorer.predictions
     scores = dict(zip(metrics, scorer.score_all(metrics).values(), strict=True))
@@ -50,7 +55,9 @@ def report_on(
         _add_classes(report, scored, scorer, unsure)
         if unsure:
             add_bands(report.curves, scored, unsure)
-    report.warnings = as_warnings(warn_of_report(report, scores, scored, unsure))
+    asked = (options.metrics if asked is None else asked) or list(report.metrics)
+    heeded = {metric: score for metric, score in scores.items() if metric.name in asked}
+    report.warnings = as_warnings(warn_of_report(report, heeded, scored, unsure))
     return report
 
 

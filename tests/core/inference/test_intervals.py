@@ -20,8 +20,8 @@ from tests.support.service import codes
 from tests.support.shared import published, shared_table
 
 
-def interval(predictions, name):
-    (estimator,) = estimators_of([predictions], confidence=0.95, resamples=2000, seed=0)
+def interval(predictions, name, **options):
+    (estimator,) = estimators_of([predictions], confidence=0.95, resamples=2000, seed=0, **options)
     bounds = estimator.interval(CATALOGUE[name], estimator.scorer.score(CATALOGUE[name]).value)
     return np.array([bounds.lower, bounds.upper])
 
@@ -80,7 +80,9 @@ def test_the_bootstrap_agrees_with_students_t_on_a_mean(n):
     errors = np.random.default_rng(2).normal(size=n)
     predictions = NumberPredictions(actual=errors, predicted=np.zeros(n), weights=np.ones(n))
     right = stats.ttest_1samp(np.abs(errors), 0).confidence_interval()
-    assert interval(predictions, "mae") == pytest.approx(right, abs=0.06 * (right.high - right.low))
+    assert interval(predictions, "mae", always_resample=True) == pytest.approx(
+        right, abs=0.06 * (right.high - right.low)
+    )
 
 
 def test_the_bootstrap_agrees_with_scipys_on_a_ranking_metric():

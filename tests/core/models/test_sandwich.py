@@ -7,7 +7,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
-from benchmarks.model_inference import survey
+from benchmarks.intervals.fits import survey
 from tests.support.direct_runs import run_here
 from tests.support.fitting import Fit
 
@@ -85,4 +85,4 @@ def test_the_default_follows_the_weights_and_is_echoed(kind, weights, expected):
 
 def test_intervals_cover_under_survey_weights():
     # At a true 94%, fewer than 51 of 60 has a chance of 0.3%.
-    assert survey("linear", "belted", 60)["coverage"] >= 0.85
+    assert survey("linear", "belted", 60)[0].coverage[0] >= 0.85

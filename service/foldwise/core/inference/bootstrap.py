@@ -1,4 +1,4 @@
-"""From replicates to intervals and p-values."""
+"""From replicates to intervals and standard errors."""
 
 import math
 from functools import lru_cache
@@ -8,15 +8,8 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from foldwise.core.arrays import Floats
-from foldwise.core.inference.bounds import Bounds, Difference
-from foldwise.core.inference.resampler import Replicates, Resampler
-
-# One unit shows no spread at all. Two of unequal weight are worth a little under two.
-FEWEST_UNITS = 1.5
-
-
-def method_name(resampler: Resampler) -> str:
-    return "cluster_bootstrap" if resampler.is_grouped else "bootstrap"
+from foldwise.core.inference.resampler import Replicates
+from foldwise.core.inference.spread import FEWEST_UNITS, Spread, spread_of_sum
 
 
 def _stretch(size: float) -> tuple[float, float]:
@@ -81,22 +74,9 @@ def _tail(size: float, confidence: float, n_replicates: int) -> tuple[float, flo
 
 
 @np.errstate(all="ignore")
-def bootstrap_difference(
-    replicates: Replicates, difference: float, resampler: Resampler, confidence: float
-) -> Difference:
-    """The p-value is one less the confidence at which the interval would reach zero."""
-    name = method_name(resampler)
-    lower, upper = bootstrap_ends(replicates, difference, resampler.size, confidence)
-    lows, highs = _tail_sets(replicates, difference)
-    spread = float(np.std(replicates.with_unseen))
-    if not np.isfinite(upper - lower + spread):
-        return Difference(None, f"paired_{name}", None, None)
-    statistic = difference / spread if spread else None
-    beyond = min(np.count_nonzero(lows <= 0), np.count_nonzero(highs >= 0))
-    reach = -special.ndtri(min((beyond + 1) / (len(lows) + 1), 0.5))
-    if beyond == 0:
-        nearest = lows[0] if lows[0] > 0 else highs[-1]
-        reach *= max(abs(difference) / max(abs(difference - nearest), 1e-3 * abs(difference)), 1)
-    freedom, factor = _stretch(resampler.size)
-    p_value = float(2 * special.stdtr(freedom, -reach / factor))
-    return Difference(Bounds(float(lower), float(upper), name), f"paired_{name}", statistic, p_value)
+def spread_of_replicates(replicates: Floats, size: float, n_units: float) -> Spread:
+    """Their standard deviation, which falls short where the units are few or, by their effective `size`, unequal."""
+    if not size >= FEWEST_UNITS:
+        return Spread(math.nan)
+    error = spread_of_sum(replicates).error / math.sqrt(len(replicates) - 1) * _stretch(size)[1]
+    return Spread(0.0 if error < 1e-14 * np.abs(replicates).max() else error, max(n_units - 1, 1))

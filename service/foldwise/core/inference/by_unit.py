@@ -31,8 +31,16 @@ class RecipeByUnit:
     width: int
 
     @classmethod
-    def of(cls, recipe: Recipe[Any], masses: Floats, units: Ints, n_units: int) -> "RecipeByUnit":
+    def of(
+        cls, recipe: Recipe[Any], masses: Floats, units: Ints, n_units: int, fixed: Floats | None = None
+    ) -> "RecipeByUnit":
+        """The rows' `fixed` masses, if they have any, all go to the last unit."""
         matrices, build = [_sum_by_unit(tally, masses, units, n_units) for tally in recipe.tallies], recipe.build
+        if fixed is not None:
+            last = np.full_like(units, n_units - 1)
+            matrices = [
+                m + _sum_by_unit(t, fixed, last, n_units) for m, t in zip(matrices, recipe.tallies, strict=True)
+            ]
         if recipe.by_unit:
             own = recipe.by_unit(*matrices)
             return cls(lambda lanes, shape: own(lanes.astype(np.float64, copy=False), shape), recipe.summary_size or 1)

@@ -1,19 +1,18 @@
 """DeLong's variance of an area under ROC curves, with weights and for any number of classes."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import optimize, special
 
 from foldwise.core.arrays import Floats, bin_sums, ratio
-from foldwise.core.inference.bounds import Bounds, Difference, normal_reach
+from foldwise.core.inference.bounds import Bounds, normal_reach
 from foldwise.core.inference.sizes import effective_sizes
+from foldwise.core.inference.spread import Spread
 from foldwise.core.metrics.metric import AreaAverage
 from foldwise.core.predictions import ClassPredictions
 
 # A variance below this is rounding.
 NO_VARIANCE = 1e-26
-FEWEST_CONTRIBUTORS = 5
+FEWEST_CONTRIBUTORS = 2
 
 
 def weight_above(steps: Floats) -> Floats:
@@ -44,15 +43,19 @@ def influences(p: ClassPredictions, average: AreaAverage) -> Floats:
         influence -= within_class * bin_sums(p.actual, influence, p.n_classes)[p.actual]
     elif average == "support" and p.n_classes > 2:
         influence += p.mass / total * (areas[p.actual] - np.sum(areas * p.support) / total)
+    if p.copies is not None:
+        influence /= np.sqrt(p.copies)
     sizes = effective_sizes(p) * p.overlap
     return influence * np.sqrt(ratio(sizes * p.overlap, np.where(sizes > 1 + 1e-9, sizes - 1, 0)))[p.actual]
 
 
-def _is_thin(influence: Floats, p: ClassPredictions) -> bool:
-    """Whether some class's part of the variance rests on only a few of its rows, or on none."""
+def _thinness(influence: Floats, p: ClassPredictions) -> float:
+    """1 where some class's part of the variance rests on one of its rows or on none, and 0 from a few rows on."""
     squares = np.square(influence / np.abs(influence).max())
-    sums, sums_of_squares = (bin_sums(p.actual, part, p.n_classes)[p.support > 0] for part in (squares, squares**2))
-    return bool(((sums < 1e-12) | (sums**2 < FEWEST_CONTRIBUTORS * p.overlap * sums_of_squares)).any())
+    parts = squares, squares**2 / (1 if p.copies is None else p.copies)
+    sums, sums_of_squares = (bin_sums(p.actual, part, p.n_classes)[p.support > 0] for part in parts)
+    contributors = 0 if (sums < 1e-12).any() else float(np.min(sums**2 / sums_of_squares)) / p.overlap
+    return min(max((FEWEST_CONTRIBUTORS - contributors) / (FEWEST_CONTRIBUTORS - 1), 0), 1)
 
 
 def area_interval(p: ClassPredictions, average: AreaAverage, area: float, confidence: float) -> Bounds:
@@ -63,8 +66,13 @@ def area_interval(p: ClassPredictions, average: AreaAverage, area: float, confid
         return _score_interval(area, sizes, confidence)
     reach = special.stdtrit(max(sizes.min() - 1, 1), (1 + confidence) / 2) * np.sqrt(variance) / (area * (1 - area))
     lower, upper = special.expit(special.logit(area) + np.array([-reach, reach])).tolist()
-    floor = _score_interval(area, sizes, confidence) if _is_thin(influence, p) else None
-    return Bounds(lower, upper, "delong").widened(floor)
+    bounds = Bounds(lower, upper, "delong", float(np.sqrt(variance)))
+    if not (part := _thinness(influence, p)):
+        return bounds
+    floor = _score_interval(area, sizes, confidence)
+    return bounds.widened(
+        Bounds(lower + part * (floor.lower - lower), upper + part * (floor.upper - upper), floor.method)
+    )
 
 
 def _score_interval(area: float, sizes: Floats, confidence: float) -> Bounds:
@@ -84,22 +92,19 @@ def _score_interval(area: float, sizes: Floats, confidence: float) -> Bounds:
     return Bounds(lower, upper, "hanley_mcneil")
 
 
-def compare_areas(
-    a: ClassPredictions,
-    b: ClassPredictions,
-    average: AreaAverage,
-    difference: float,
-    confidence: float,
-    resampled: Callable[[], Difference],
-) -> Difference:
-    """The bootstrap stands in where the sample shows no variance, and widens the interval where it shows little."""
-    influence = influences(a, average) - influences(b, average)
-    variance = float(np.sum(np.square(influence)))
-    if not variance > NO_VARIANCE:
-        return resampled()
-    error = float(np.sqrt(variance))
-    reach, statistic = normal_reach(confidence) * error, difference / error
-    bounds = Bounds(difference - reach, difference + reach, "delong")
-    if _is_thin(influence, a):
-        bounds = bounds.widened(resampled().bounds)
-    return Difference(bounds, "delong", statistic, float(2 * special.ndtr(-abs(statistic))))
+def difference_spread(a: ClassPredictions, b: ClassPredictions, average: AreaAverage) -> Spread:
+    variance = float(np.sum(np.square(influences(a, average) - influences(b, average))))
+    return Spread(0.0 if variance <= NO_VARIANCE else float(np.sqrt(variance)))
+
+
+def count_reordered(a: ClassPredictions, b: ClassPredictions) -> float:
+    """The rows that the candidates place differently among the other classes' rows, in the class that has fewest."""
+    copies = np.ones(len(a)) if a.copies is None else a.copies
+    moves = np.nan_to_num(influences(a, "pairs") - influences(b, "pairs")) / (a.weights * np.sqrt(copies))
+    counts = []
+    for label in np.flatnonzero(a.support):
+        own, times = moves[a.actual == label], copies[a.actual == label]
+        # Influences are taken about their mean, so the rows that did not move share some value other than zero.
+        usual = np.quantile(own, 0.5, weights=times, method="inverted_cdf")
+        counts.append(times[np.abs(own - usual) > 1e-9 * np.abs(moves).max()].sum())
+    return float(min(counts)) / a.overlap

@@ -1,67 +1,111 @@
-"""Chooses and applies the interval for each metric, and the test for each pair."""
+"""Chooses and applies the interval for each metric."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from foldwise.core.arrays import Floats, ratio
-from foldwise.core.inference.bootstrap import bootstrap_difference, bootstrap_ends, method_name
-from foldwise.core.inference.bounds import Bounds, Difference
-from foldwise.core.inference.delong import area_interval, compare_areas
-from foldwise.core.inference.proportions import WILSON, mcnemar, wilson
+from foldwise.core.inference.absent_classes import allow_for_absent_classes
+from foldwise.core.inference.bootstrap import bootstrap_ends
+from foldwise.core.inference.bounds import Bounds
+from foldwise.core.inference.delong import area_interval
+from foldwise.core.inference.jackknife import Jackknife
+from foldwise.core.inference.means import effective_size_of_share, mean_interval
+from foldwise.core.inference.proportions import WILSON, clopper_pearson, wilson
 from foldwise.core.inference.resampler import Replicates, Resampler
 from foldwise.core.inference.sizes import squared_mass
+from foldwise.core.inference.spread import Spread
 from foldwise.core.metrics.metric import Metric, Statistic, Summariser, Summary
 from foldwise.core.metrics.scorer import Scorer
 from foldwise.core.predictions import ClassPredictions, Predictions
 
 
-class Estimator:
-    """How sure one candidate's scores are. Make them with `estimators_of`, so that they are paired."""
+@dataclass(frozen=True)
+class Rigour:
+    confidence: float
+    always_resample: bool = False
+    # Far out in the tails, Wilson's interval of a count of one or two falls short.
+    has_exact_tails: bool = False
 
-    def __init__(
-        self, scorer: Scorer, resampler: Resampler, place: int, confidence: float, always_resample: bool
-    ) -> None:
-        self.scorer, self.resampler, self.confidence = scorer, resampler, confidence
-        self.uses_formulas = not (always_resample or resampler.is_grouped)
-        self._place = place
+
+class Estimator:
+    """How sure one candidate's scores are. Make them with `estimators_of`, so that they are paired.
+
+    Rows that have both groups and periods are taken by groups. `crossed` then takes them by periods, and by the
+    cells in which a group and a period meet.
+    """
+
+    def __init__(self, scorer: Scorer, resampler: Resampler, place: int, rigour: Rigour) -> None:
+        self.scorer, self.resampler, self.place, self.rigour = scorer, resampler, place, rigour
+        self.confidence = rigour.confidence
+        self.uses_formulas = not (rigour.always_resample or resampler.is_grouped)
+        self.crossed: list[Estimator] = []
+        # Of each mean or difference that was given an interval, for the warning of heavy tails.
+        self.spreads: dict[str, Spread] = {}
         self._replicates: dict[str, Replicates] = {}
         self._squared: dict[Summariser[Any], Any] = {}
 
+    def name_of(self, method: str) -> str:
+        """The method's name, with the units that it takes."""
+        rows = self.scorer.predictions
+        if rows.groups is None:
+            return "johnson_t" if method == "jackknife" else method
+        return f"{'two_way' if self.crossed else 'cluster' if rows.periods is None else 'block'}_{method}"
+
+    def takes_losses(self, statistic: Statistic[Any]) -> bool:
+        return isinstance(statistic, Metric) and statistic.by_row is not None and not self.rigour.always_resample
+
     def needs_replicates(self, statistic: Statistic[Any]) -> bool:
         is_area = isinstance(statistic, Metric) and statistic.area_average is not None
-        return not (self.uses_formulas and (statistic.is_proportion or is_area))
+        return not (self.takes_losses(statistic) or (self.uses_formulas and (statistic.is_proportion or is_area)))
 
     def resample(self, statistics: Sequence[Statistic[Any]]) -> None:
         """Asking for all at once spares the draws and sorts that they share."""
         new = [statistic for statistic in statistics if statistic.name not in self._replicates]
-        self._replicates |= self.resampler.replicates(self._place, new)
+        self._replicates |= self.resampler.replicates(self.place, new)
+        for other in self.crossed:
+            other.resample(new)
 
     def replicates(self, statistic: Statistic[Any]) -> Replicates:
         if statistic.name not in self._replicates:
             self.resample([statistic])
         return self._replicates[statistic.name]
 
+    def jackknife(self, metric: Metric[Any]) -> Jackknife:
+        assert metric.by_row is not None
+        with np.errstate(all="ignore"):
+            return Jackknife.of(self.scorer.predictions, metric.by_row(self.scorer.predictions))
+
+    @np.errstate(all="ignore")
     def resampled_ends(self, statistic: Statistic[Any], value: ArrayLike) -> tuple[Floats, Floats]:
-        return bootstrap_ends(
-            self.replicates(statistic), value, self.resampler.size, self.confidence, statistic.is_maximum
-        )
+        size, value = self.resampler.size, np.asarray(value)
+        stretch = np.ones(())
+        if self.crossed:
+            own, by_time, by_cell = (np.var(each.replicates(statistic).seen, axis=0) for each in (self, *self.crossed))
+            stretch = np.sqrt(1 + np.nan_to_num(ratio(np.maximum(by_time - by_cell, 0), own)))
+            size = min(size, self.crossed[0].resampler.size)
+        ends = bootstrap_ends(self.replicates(statistic), value, size, self.confidence, statistic.is_maximum)
+        return (value + (ends[0] - value) * stretch, value + (ends[1] - value) * stretch) if self.crossed else ends
 
     def wilson_ends(self, share: ArrayLike, weight: Floats, squared_weight: Floats) -> tuple[Floats, Floats]:
-        return wilson(share, ratio(weight**2, squared_weight), self.confidence)
+        return self._share_ends(share, ratio(weight**2, squared_weight))
+
+    def _share_ends(self, share: ArrayLike, size: ArrayLike) -> tuple[Floats, Floats]:
+        return (clopper_pearson if self.rigour.has_exact_tails else wilson)(share, size, self.confidence)
 
     def ends(self, statistic: Statistic[Any], value: ArrayLike) -> tuple[Floats, Floats, str]:
         """A share's resampled interval is never narrower than Wilson's, which is as sure as its rows can be."""
         if statistic.denominator is None:
-            return *self.resampled_ends(statistic, value), method_name(self.resampler)
+            return *self.resampled_ends(statistic, value), self.name_of("bootstrap")
         weight = statistic.denominator(self.scorer.summary(statistic.summariser))
         lower, upper = self.wilson_ends(value, weight, self.squared(statistic.summariser, statistic.denominator))
         if not self.needs_replicates(statistic):
             return lower, upper, WILSON
         resampled = self.resampled_ends(statistic, value)
-        return np.minimum(lower, resampled[0]), np.maximum(upper, resampled[1]), method_name(self.resampler)
+        return np.minimum(lower, resampled[0]), np.maximum(upper, resampled[1]), self.name_of("bootstrap")
 
     def squared(self, summariser: Summariser[Summary], weight_in: Callable[[Summary], Floats]) -> Floats:
         """A weight that a summary has, but under the rows' squared mass, from which an effective size follows."""
@@ -79,33 +123,55 @@ class Estimator:
         if metric.area_average is not None and self.uses_formulas:
             assert isinstance(predictions, ClassPredictions)
             bounds = area_interval(predictions, metric.area_average, value, self.confidence)
+        elif self.takes_losses(metric) and not (metric.is_proportion and self.uses_formulas):
+            bounds = self._interval_of_losses(metric, value)
         else:
             lower, upper, method = self.ends(metric, value)
             bounds = Bounds(float(lower), float(upper), method)
-        return bounds.settled(value, metric.limits(predictions))
+        return allow_for_absent_classes(bounds, metric, self.scorer).settled(value, metric.limits(predictions))
 
-    def compare(self, other: "Estimator", metric: Metric[Any], difference: float) -> Difference:
-        """This candidate less the other."""
-
-        def resampled() -> Difference:
-            differences = self.replicates(metric) - other.replicates(metric)
-            return bootstrap_difference(differences, difference, self.resampler, self.confidence)
-
-        a, b = self.scorer.predictions, other.scorer.predictions
-        if self.uses_formulas and isinstance(a, ClassPredictions) and isinstance(b, ClassPredictions):
-            if metric.area_average is not None:
-                return compare_areas(a, b, metric.area_average, difference, self.confidence, resampled)
-            if metric.counts_right_rows and np.ptp(a.mass) == 0 and a.overlap == 1:
-                is_counted = metric.direction == "maximize"
-                hits = [(p.actual == p.predicted) == is_counted for p in (a, b)]
-                return mcnemar(hits[0], hits[1], self.confidence)
-        return resampled()
+    def _interval_of_losses(self, metric: Metric[Any], value: float) -> Bounds:
+        own = self.jackknife(metric)
+        spread = own.spread()
+        if self.crossed:
+            spread = spread.crossed_with(*(each.jackknife(metric).spread() for each in self.crossed))
+        if not metric.is_proportion:
+            # A ratio's denominator can hide the long tail of its losses.
+            is_ratio = own.losses.counted is not None
+            self.spreads[metric.name] = self.jackknife(metric.as_plain_mean()).spread() if is_ratio else spread
+            return mean_interval(own, spread, self.confidence, self.name_of("jackknife"))
+        if np.isnan(spread.error) and len(own.moves) < 2:
+            return Bounds(np.nan, np.nan, WILSON)
+        lower, upper = self._share_ends(value, effective_size_of_share(own, spread, self.confidence))
+        return Bounds(float(lower), float(upper), self.name_of(WILSON), spread.error if spread.error > 0 else None)
 
 
 def estimators_of(
-    candidates: Sequence[Predictions], *, confidence: float, resamples: int, seed: int, always_resample: bool = False
+    candidates: Sequence[Predictions],
+    *,
+    confidence: float,
+    resamples: int,
+    seed: int,
+    always_resample: bool = False,
+    has_exact_tails: bool = False,
 ) -> list[Estimator]:
     """The candidates are predictions for the same rows."""
-    scorers = [Scorer(candidate) for candidate in candidates]
-    resampler = Resampler([scorer.predictions for scorer in scorers], resamples, seed)
-    return [Estimator(scorer, resampler, place, confidence, always_resample) for place, scorer in enumerate(scorers)]
+    rigour = Rigour(confidence, always_resample, has_exact_tails)
+
+    def estimators(own: Sequence[Predictions]) -> list[Estimator]:
+        scorers = [Scorer(candidate) for candidate in own]
+        resampler = Resampler([scorer.predictions for scorer in scorers], resamples, seed)
+        return [Estimator(scorer, resampler, place, rigour) for place, scorer in enumerate(scorers)]
+
+    groups, periods = candidates[0].groups, candidates[0].periods
+    if periods is None or not len(periods):
+        return estimators(candidates)
+    by_time = estimators([replace(each, groups=periods) for each in candidates])
+    if groups is None:
+        return by_time
+    cells = np.unique(groups.astype(np.int64) * (periods.max() + 1) + periods, return_inverse=True)[1]
+    by_group = estimators([replace(each, periods=None) for each in candidates])
+    by_cell = estimators([replace(each, groups=cells, periods=None) for each in candidates])
+    for own, *others in zip(by_group, by_time, by_cell, strict=True):
+        own.crossed = others
+    return by_group

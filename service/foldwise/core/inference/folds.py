@@ -44,7 +44,7 @@ class FoldMean:
         if not error:
             return None
         reach = float(special.stdtrit(self.n_defined - 1, (1 + confidence) / 2)) * error
-        return Bounds(self.mean - reach, self.mean + reach, CORRECTED_T)
+        return Bounds(self.mean - reach, self.mean + reach, CORRECTED_T, error)
 
 
 def compare_folds(

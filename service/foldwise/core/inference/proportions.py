@@ -1,5 +1,7 @@
 """Intervals and tests for shares of rows."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
@@ -18,15 +20,33 @@ def wilson(share: ArrayLike, size: ArrayLike, confidence: float) -> tuple[Floats
     return np.minimum(np.maximum(lower, 0), p), np.minimum(np.maximum(upper, p), 1)
 
 
-def mcnemar(a_hits: Flags, b_hits: Flags, confidence: float) -> Difference:
-    """The exact test, with Bonett and Price's interval. The statistic is the rows that only a hits."""
-    only_a, only_b = int(np.count_nonzero(a_hits & ~b_hits)), int(np.count_nonzero(b_hits & ~a_hits))
-    p_value = min(1.0, 2 * float(special.bdtr(min(only_a, only_b), only_a + only_b, 0.5)))
-    size = len(a_hits) + 2
+@np.errstate(all="ignore")
+def clopper_pearson(share: ArrayLike, size: ArrayLike, confidence: float) -> tuple[Floats, Floats]:
+    hits, misses, tail = np.multiply(share, size), np.subtract(1, share) * size, (1 - confidence) / 2
+    lower, upper = special.betaincinv(hits, misses + 1, tail), special.betainccinv(hits + 1, misses, tail)
+    return np.where(hits > 0, lower, 0), np.where(misses > 0, upper, 1)
+
+
+def mcnemar(hits: Sequence[Flags], copies: Floats | None, confidence: float) -> Difference:
+    """The exact test of two candidates' hits, with Bonett and Price's interval.
+
+    The statistic is the number of rows that only the first hits.
+    """
+    a, b = hits
+    only_a, only_b, n_rows = (
+        float(np.count_nonzero(rows) if copies is None else copies[rows].sum())
+        for rows in (a & ~b, b & ~a, np.ones(len(a), dtype=bool))
+    )
+    fewer, more = sorted([only_a, only_b])
+    p_value = min(1.0, 2 * float(special.betainc(more, fewer + 1, 0.5))) if more else 1.0
+    size = n_rows + 2
     centre, discordant = (only_a - only_b) / size, (only_a + only_b + 2) / size
-    reach = normal_reach(confidence) * float(np.sqrt((discordant - centre**2) / size))
-    lower, upper = centre - reach, centre + reach
-    if p_value > 1 - confidence:
-        # The verdict goes by the interval, and must not claim a difference that the exact test does not find.
+    error = float(np.sqrt((discordant - centre**2) / size))
+    lower, upper = centre - normal_reach(confidence) * error, centre + normal_reach(confidence) * error
+    # The verdict goes by the interval, which must claim a difference exactly when the test finds one.
+    if p_value >= 1 - confidence:
         lower, upper = min(lower, 0), max(upper, 0)
-    return Difference(Bounds(lower, upper, "bonett_price"), "mcnemar_exact", only_a, p_value)
+    elif lower <= 0 <= upper:
+        nearest = (2 * float(clopper_pearson(more / (more + fewer), more + fewer, confidence)[0]) - 1) * (more + fewer)
+        lower, upper = (nearest / n_rows, upper) if only_a > only_b else (lower, -nearest / n_rows)
+    return Difference(Bounds(lower, upper, "bonett_price", error), "mcnemar_exact", only_a, p_value)

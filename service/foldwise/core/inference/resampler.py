@@ -6,7 +6,7 @@ and the tails lean the way that a skewed metric needs.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ from foldwise.core.seeds import random_stream
 MOST_UNITS = 4096
 # With this many observations in every class, the made-up rows are too light to need a second evaluation.
 PLENTY = 1000
+MOST_WRITTEN_OUT = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,15 +41,14 @@ class Replicates:
     def of(cls, seen: Floats, with_unseen: Floats | None = None) -> "Replicates":
         return cls(seen, seen if with_unseen is None else with_unseen)
 
-    def __sub__(self, other: "Replicates") -> "Replicates":
-        return Replicates(self.seen - other.seen, self.with_unseen - other.with_unseen)
-
 
 @dataclass(frozen=True, eq=False)
 class _Units:
     of_rows: Ints
     # How many observations each unit is worth.
     shapes: Floats
+    # Of each row's mass, the part that is drawn with its unit. The rest stays as it is.
+    drawn: Floats | None = None
 
 
 class Resampler:
@@ -67,11 +67,42 @@ class Resampler:
     def size(self) -> float:
         return effective_size(self.candidates[0])
 
+    @cached_property
+    def n_units(self) -> float:
+        groups = self.candidates[0].groups
+        return self.size if groups is None else float(np.count_nonzero(np.bincount(groups)))
+
+    @cached_property
+    def balanced_size(self) -> float:
+        """The effective size where each class counts alike, which a rare class brings down."""
+        sizes = self.sizes[self.sizes > 0]
+        return min(float(len(sizes) ** 2 / np.sum(1 / sizes)), self.size)
+
+    @np.errstate(all="ignore")
+    def harm_of_a_mistake(self, candidate: int, statistic: Statistic[Any], of_a_group: bool) -> float:
+        """How far one more row, or group, moves it if this candidate gets that wrong."""
+        source = (self._of_cells if statistic.summariser.is_of_decisions else None) or self._written_out or self
+        extended = add_unseen(source.candidates[candidate], source._order, of_a_group)
+        recipe = statistic.summariser.choose(extended.predictions).recipe(extended.predictions)
+        value, *worse = (float(statistic.compute(recipe.under(masses))) for masses in extended.with_a_mistake())
+        return float(np.nanmax(np.abs(np.subtract([value, *worse], value))))
+
     def replicates(self, candidate: int, statistics: Sequence[Statistic[Any]]) -> dict[str, Replicates]:
         of_cells = [statistic for statistic in statistics if statistic.summariser.is_of_decisions and self._of_cells]
         of_rows = [statistic for statistic in statistics if not (of_cells and statistic.summariser.is_of_decisions)]
-        replicates = self._replicates(candidate, of_rows) if of_rows else {}
+        replicates = (self._written_out or self)._replicates(candidate, of_rows) if of_rows else {}
         return replicates | (self._of_cells._replicates(candidate, of_cells) if of_cells and self._of_cells else {})
+
+    @cached_property
+    def _written_out(self) -> "Resampler | None":
+        """Whole frequencies as so many rows, while those are few, so that both forms of a table get the same draws."""
+        copies = self.candidates[0].copies
+        if copies is None or copies.sum() > MOST_WRITTEN_OUT or np.any(copies % 1):
+            return None
+        rows = np.repeat(np.arange(len(copies)), copies.astype(np.intp))
+        return Resampler(
+            [replace(each, copies=None).take(rows) for each in self.candidates], self._resamples, self._seed
+        )
 
     @cached_property
     def _of_cells(self) -> "Resampler | None":
@@ -81,7 +112,7 @@ class Resampler:
     @np.errstate(all="ignore")
     def _replicates(self, candidate: int, statistics: Sequence[Statistic[Any]]) -> dict[str, Replicates]:
         rows = self.candidates[candidate]
-        extended = add_unseen(rows, self.sizes, self._order)
+        extended = add_unseen(rows, self._order)
         chosen = [statistic.summariser.choose(rows) for statistic in statistics]
         recipes = {
             each: self._sum_by_unit(each.recipe(extended.predictions), extended) for each in dict.fromkeys(chosen)
@@ -90,7 +121,7 @@ class Resampler:
         del extended
         widest = max(recipe.width for recipe in recipes.values())
         values: dict[str, list[Floats]] = {statistic.name: [] for statistic in statistics}
-        for multipliers in self._draw(candidate, shares, widest):
+        for multipliers in self._draw(shares, widest):
             lanes = multipliers.reshape(len(multipliers), -1)
             summaries = {each: recipe.under(lanes, multipliers.shape[1:]) for each, recipe in recipes.items()}
             for statistic, summariser in zip(statistics, chosen, strict=True):
@@ -111,29 +142,30 @@ class Resampler:
         else:
             units, shape = np.empty(len(rows), dtype=np.intp), 1 / rows.overlap
             units[self._order] = np.arange(len(rows))
-            if rows.copies is not None:
+            if rows.copies is not None and len(rows) <= MOST_UNITS:
                 return _Units(units, rows.copies[self._order] * shape)
         n_units = int(units.max()) + 1
         if n_units > MOST_UNITS:
             units = random_stream(self._seed, "blocks").permutation(n_units)[units] % MOST_UNITS
-        return _Units(units.astype(np.int32), np.full(min(n_units, MOST_UNITS), shape))
+        # The sum of a row's copies varies by the root of their number, so only that much of it follows its block.
+        drawn = None if rows.copies is None or rows.groups is not None else rows.copies**-0.5
+        return _Units(units.astype(np.int32), np.full(min(n_units, MOST_UNITS), shape), drawn)
 
     def _sum_by_unit(self, recipe: Recipe[Any], extended: Extended) -> RecipeByUnit:
         """Each made-up row is a unit after the real ones."""
         n_real, n_units = len(self._units.shapes), len(self._units.shapes) + len(extended.shares)
         units = np.concatenate([self._units.of_rows, np.arange(n_real, n_units, dtype=np.int32)])
         masses = np.concatenate([extended.predictions.weights[: -len(extended.masses)], extended.masses])
-        return RecipeByUnit.of(recipe, masses, units, n_units)
+        if self._units.drawn is None:
+            return RecipeByUnit.of(recipe, masses, units, n_units)
+        drawn = masses * np.append(self._units.drawn, np.ones(len(extended.masses)))
+        return RecipeByUnit.of(recipe, drawn, units, n_units + 1, fixed=masses - drawn)
 
-    def _draw(self, candidate: int, shares: Floats, widest: int) -> Iterator[Floats]:
-        """Multipliers, as units × [without and] with the made-up rows × replicates.
-
-        All candidates get the same for the real rows, and their own for the made-up ones: two models that
-        agreed on every row may still differ on the next.
-        """
+    def _draw(self, shares: Floats, widest: int) -> Iterator[Floats]:
+        """Multipliers, as units × [without and] with the made-up rows × replicates. All candidates get the same."""
         shapes = self._units.shapes
         real = random_stream(self._seed, "intervals")
-        made_up = random_stream(self._seed, "unseen rows", repeat=candidate)
+        made_up = random_stream(self._seed, "unseen rows")
         n_kinds = 1 if (self.sizes >= PLENTY).all() else 2
         batch = batch_size(max(widest, len(shapes)) * n_kinds)
         for start in range(0, self._resamples, batch):
@@ -149,4 +181,5 @@ class Resampler:
             multipliers = np.zeros((len(shapes) + len(shares), n_kinds, size))
             multipliers[: len(shapes)] = draws.T[:, None]
             multipliers[len(shapes) :, -1] = (made_up.standard_gamma(shares, (size, len(shares))) * scale).T
-            yield multipliers
+            is_whole = self._units.drawn is None
+            yield multipliers if is_whole else np.concatenate([multipliers, np.ones((1, n_kinds, size))])

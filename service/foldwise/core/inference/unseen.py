@@ -1,10 +1,11 @@
-"""Rows that a sample may have missed.
+"""Pseudo-observations for the bootstrap: rows that a sample may have missed.
 
 A bootstrap can only reweight what it saw, so a sample with no errors, or with none of the large ones,
 looks surer than it is. These made-up rows, worth about two observations in all, stand for the rest.
 """
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -12,11 +13,13 @@ import numpy as np
 
 from foldwise.core.arrays import Floats, Ints, weighted_mean
 from foldwise.core.inference.ordering import order_classes
+from foldwise.core.inference.sizes import effective_sizes
 from foldwise.core.predictions import ClassPredictions, NumberPredictions, Predictions
 from foldwise.core.sorting import sort_in_place
 
 # Each class's made-up rows borrow their scores from this many places in another's range.
 DONORS = 4
+FEW_ROWS = 10
 
 Rows = TypeVar("Rows", ClassPredictions, NumberPredictions)
 
@@ -29,10 +32,26 @@ class Extended:
     predictions: Predictions
     shares: Floats
     masses: Floats
+    # Of made-up rows of classes, the class that each is taken for.
+    taken_for: Ints | None = None
+
+    def with_a_mistake(self) -> Iterator[Floats]:
+        """The rows' masses as they are, and then with one wrong observation more: of any class, and of each way
+        to be wrong about the positive class."""
+        p, n_made_up = self.predictions, len(self.shares)
+        assert isinstance(p, ClassPredictions)
+        actual, positive = p.actual[-n_made_up:], p.classes.positive
+        yield p.weights
+        for is_of_kind in (True, actual == positive, self.taken_for == positive):
+            if (shares := self.shares * (actual != self.taken_for) * is_of_kind).any():
+                yield np.append(p.weights[:-n_made_up], self.masses * shares / shares.sum())
 
 
-def add_unseen(p: Predictions, sizes: Floats, order: Ints) -> Extended:
-    """`sizes` are the strata's effective sizes, and `order` is the rows' own."""
+def add_unseen(p: Predictions, order: Ints, as_groups: bool = False) -> Extended:
+    """`order` is the rows' own. An observation is a row, unless it is asked to be a group or no row is wrong:
+    then nothing says whether mistakes come singly or a whole group at a time."""
+    as_groups = p.periods is None and (as_groups or (p.predicted is not None and np.array_equal(p.predicted, p.actual)))
+    sizes = effective_sizes(p if as_groups or p.groups is None else replace(p, groups=None))
     return _add_classes(p, sizes, order) if isinstance(p, ClassPredictions) else _add_numbers(p, sizes, order)
 
 
@@ -46,6 +65,7 @@ def _add_classes(p: ClassPredictions, sizes: Floats, order: Ints) -> Extended:
     rivals = classes[np.isin(classes, imagined) | is_decided]
     members = {label: order[p.actual[order] == label] if p.support[label] else order for label in imagined}
     typical = {label: _spread_over(p, label, rows) for label, rows in members.items()}
+    mistaken = {label: _spread_over(p, label, rows, _severity(p, label)) for label, rows in members.items()}
 
     made_up: Counter[tuple[int, int, int]] = Counter()
     for label in imagined:
@@ -53,7 +73,8 @@ def _add_classes(p: ClassPredictions, sizes: Floats, order: Ints) -> Extended:
         for turn in range(DONORS):
             for decision in (label, *others[turn % max(len(others), 1) :][:1]):
                 # Without scores one donor is as good as another, and rows that are alike are drawn as one.
-                made_up[label, decision, typical.get(decision, typical[label])[turn * p.is_ranked]] += 1
+                donors = typical[label] if decision == label else mistaken.get(decision, typical[label])
+                made_up[label, decision, donors[turn * p.is_ranked]] += 1
     actual, predicted, donors = np.array(list(made_up)).T
     extended = _append(p, donors)
     extended.actual[len(p) :] = actual
@@ -64,18 +85,37 @@ def _add_classes(p: ClassPredictions, sizes: Floats, order: Ints) -> Extended:
         amounts[len(p) :] = [means[label] for label in actual]
     shares = np.array(list(made_up.values())) / (DONORS * max(len(imagined), 2))
     masses = np.where(sizes > 0, p.support / sizes, p.support.sum() / np.nansum(sizes))
-    return Extended(extended, shares, masses[actual])
+    return Extended(extended, shares, masses[actual], predicted)
 
 
-def _spread_over(p: ClassPredictions, label: int, rows: Ints) -> Ints:
-    places = ((np.arange(DONORS) + 0.5) / DONORS * len(rows)).astype(np.intp)
+def _severity(p: ClassPredictions, label: int) -> float:
+    """How far into this class's scores a row of another may reach. The more such rows the sample has shown, the
+    less is left to imagine, unless the other classes have too few rows to show their worst."""
+    if not p.is_ranked or not p.support[label]:
+        return 1
+    scores, is_own = _scores_towards(p, label), p.actual == label
+    intrudes = ~is_own & (scores >= scores[is_own].min())
+    n_intruders, n_others = (
+        float(rows.sum() if p.copies is None else p.copies[rows].sum()) / p.overlap for rows in (intrudes, ~is_own)
+    )
+    return max(1 / (1 + n_intruders / 2), FEW_ROWS / max(n_others, FEW_ROWS))
+
+
+def _scores_towards(p: ClassPredictions, label: int) -> Floats:
+    return -p.scores if p.scores is not None and label != p.classes.positive else p.scores_for(label)
+
+
+def _spread_over(p: ClassPredictions, label: int, rows: Ints, lowest: float = 1) -> Ints:
+    """Some of a class's rows, spread evenly over the share of them that scores lowest."""
+    places = ((np.arange(DONORS) + 0.5) / DONORS * len(rows) * lowest).astype(np.intp)
     if not p.is_ranked:
-        return rows[places]
+        return rows.take(places)
     # As a stable sort would place them, without its cost.
-    scores = p.scores_for(label)[rows]
+    scores = _scores_towards(p, label)[rows]
     ascending = sort_in_place(scores.astype(np.float64))
     ties_before = places - np.searchsorted(ascending, ascending[places])
-    return rows[[np.flatnonzero(scores == s)[before] for s, before in zip(ascending[places], ties_before, strict=True)]]
+    found = [np.flatnonzero(scores == s)[before] for s, before in zip(ascending[places], ties_before, strict=True)]
+    return rows.take(found)
 
 
 def _add_numbers(p: NumberPredictions, sizes: Floats, order: Ints) -> Extended:
@@ -91,5 +131,5 @@ def _add_numbers(p: NumberPredictions, sizes: Floats, order: Ints) -> Extended:
 
 def _append(p: Rows, templates: Ints) -> Rows:
     rows = np.concatenate([np.arange(len(p)), templates])
-    extended = replace(p, copies=None, groups=None).take(rows)
+    extended = replace(p, copies=None, groups=None, periods=None).take(rows)
     return replace(extended, weights=np.append(p.mass, np.zeros(len(templates))))

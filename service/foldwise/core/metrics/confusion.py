@@ -22,6 +22,7 @@ from foldwise.core.metrics.metric import (
     Tally,
     UndefinedError,
 )
+from foldwise.core.metrics.row_losses import RowLosses
 from foldwise.core.predictions import ClassPredictions
 from foldwise.wording import quote
 
@@ -91,6 +92,13 @@ class ClassRate:
 
     def denominator(self, confusion: Confusion) -> Floats:
         return sum(confusion.by_class[part] for part in self.parts)  # type: ignore[return-value]
+
+    def by_row(self, p: ClassPredictions) -> RowLosses:
+        """For the positive class, of a rate that is a share of rows: its first part, among both."""
+        is_positive, is_decided = p.actual == p.classes.positive, _decisions(p) == p.classes.positive
+        cells = {TP: (True, True), FP: (False, True), FN: (True, False), TN: (False, False)}
+        hits, misses = ((is_positive == cells[part][0]) & (is_decided == cells[part][1]) for part in self.parts)
+        return RowLosses.of_share(hits, hits | misses)
 
     @cached_property
     def statistic(self) -> Statistic[Confusion]:
@@ -169,6 +177,7 @@ _share_of_rows = partial(
     denominator=_overall(kernels.TOTAL),
     is_proportion=True,
     counts_right_rows=True,
+    by_row=lambda p: RowLosses.of_share(p.actual == _decisions(p)),
 )
 
 
@@ -184,6 +193,7 @@ def _of_positive_class(rate: ClassRate) -> Metric[Confusion]:
         is_of_positive_class=True,
         denominator=lambda c: rate.denominator(c)[..., _positive(c)],
         is_proportion=rate.is_proportion,
+        by_row=rate.by_row if rate.is_proportion else None,
     )
 
 
@@ -230,6 +240,7 @@ METRICS = (
         direction="minimize",
         formula="wrong / all",
         compute=_overall(kernels.ERROR),
+        by_row=lambda p: RowLosses.of_share(p.actual != _decisions(p)),
     ),
     _average("balanced_accuracy", RECALL, by_support=False),
     _metric(

@@ -6,10 +6,11 @@ one entry a weighting, so one formula serves the point value, the baselines and 
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, Literal, TypeVar
 
 from foldwise.core.arrays import Floats, Ints, bin_sums, weighted_sum
+from foldwise.core.metrics.row_losses import RowLosses
 from foldwise.core.predictions import ClassPredictions, NumberPredictions, Predictions, Task
 
 Summary = TypeVar("Summary")
@@ -106,6 +107,10 @@ class Metric(Statistic[Summary]):
     bounds: Limits
     inputs: tuple[str, ...]
     formula: str
+    # Each row's own loss, where the metric is a mean or a ratio of those.
+    by_row: Callable[[Any], RowLosses] | None = None
+    # Whether it orders any two candidates as the plain mean of those losses does, though it is not that mean.
+    has_sign_of_mean: bool = False
     alias_of: str | None = None
     why_undefined: Callable[[Summary], str] = _out_of_range
     # Whether a report has it unasked.
@@ -133,6 +138,12 @@ class Metric(Statistic[Summary]):
     @property
     def usual_name(self) -> str:
         return self.alias_of or self.name
+
+    def as_plain_mean(self) -> "Metric[Summary]":
+        """For the jackknife alone: its rows' losses, neither divided by anything nor transformed."""
+        by_row = self.by_row
+        assert by_row is not None
+        return replace(self, by_row=lambda rows: RowLosses(by_row(rows).values))
 
     def limits(self, predictions: Predictions) -> Limits:
         is_of_two = isinstance(predictions, ClassPredictions) and predictions.n_classes == 2

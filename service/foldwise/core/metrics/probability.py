@@ -11,6 +11,7 @@ from foldwise.core.metrics.curve_kernels import bin_forecasts
 from foldwise.core.metrics.losses import summarise_loss
 from foldwise.core.metrics.metric import NON_NEGATIVE, UNIT, Metric, Recipe, Summariser, Tally, UndefinedError
 from foldwise.core.metrics.row_kernels import deal_into_bins, find_forecasts, square_errors
+from foldwise.core.metrics.row_losses import Outcomes, RowLosses
 from foldwise.core.predictions import ClassPredictions
 from foldwise.core.sorting import order_of
 
@@ -36,6 +37,11 @@ def _brier_losses(p: ClassPredictions) -> Floats:
     losses, only = np.empty(len(p)), p.classes.positive if p.n_classes == 2 else None
     square_errors(np.ascontiguousarray(probabilities_of(p)), as_ints(p.actual), -1 if only is None else only, losses)
     return losses
+
+
+def _beside_a_guess(losses: Floats, of_guess: float) -> RowLosses:
+    """A sample may lack rows that go worse than an even guess would, or rows that go better."""
+    return RowLosses(losses, outcomes=Outcomes(np.full(2, of_guess), (losses >= of_guess).astype(np.int8)))
 
 
 def _log_loss_of_constant(_: ClassPredictions, given: list[float], shares: list[float]) -> float:
@@ -120,6 +126,7 @@ METRICS = (
         bounds=NON_NEGATIVE,
         formula="the mean of -ln(the actual class's probability), which is clipped at 2⁻⁵²",
         summariser=summarise_loss(_log_losses),
+        by_row=lambda p: _beside_a_guess(_log_losses(p), math.log(p.n_classes)),
         of_constant=_log_loss_of_constant,
         compute=lambda loss: loss.mean,
     ),
@@ -129,6 +136,7 @@ METRICS = (
         bounds_of_two=UNIT,
         formula="two classes: the mean of (p - y)², at most 1; more: the mean of its sum over classes",
         summariser=summarise_loss(_brier_losses),
+        by_row=lambda p: _beside_a_guess(_brier_losses(p), 0.25 if p.n_classes == 2 else 1 - 1 / p.n_classes),
         of_constant=_brier_of_constant,
         compute=lambda loss: loss.mean,
     ),

@@ -1,5 +1,7 @@
 """Metrics of numeric predictions."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,6 +10,7 @@ from foldwise.core.arrays import ROUNDING, Floats, by_lane, ratio, weighted_mean
 from foldwise.core.metrics.losses import Loss, sum_ratio, summarise_loss
 from foldwise.core.metrics.metric import NON_NEGATIVE, UNBOUNDED, Metric, Recipe, Summariser, Tally, UndefinedError
 from foldwise.core.metrics.row_kernels import find_middles
+from foldwise.core.metrics.row_losses import Outcomes, RowLosses
 from foldwise.core.predictions import NumberPredictions
 from foldwise.core.sorting import median_of_sorted, rank
 from foldwise.wording import count
@@ -115,6 +118,25 @@ def _middle_of_shortest_half(p: NumberPredictions) -> float:
     return float(lows[shortest] / 2 + highs[shortest] / 2)
 
 
+def _by_row(losses_of: Callable[[NumberPredictions], RowLosses]) -> Callable[[NumberPredictions], RowLosses]:
+    """Where all errors are of one size, as in a perfect sample, the next may be 0 or the target's spread."""
+
+    def by_row(p: NumberPredictions) -> RowLosses:
+        losses, sizes = losses_of(p), _absolute_errors(p)
+        if np.ptp(sizes) > ROUNDING * np.abs(p.actual).max():
+            return losses
+        error = np.sqrt(weighted_mean(_squared_deviations(p), p.mass)) + sizes[0]
+        worse = [losses_of(replace(p, predicted=p.actual + move)) for move in (error, -error)]
+        typical = [each.values.mean() / (1 if each.counted is None else each.counted.mean()) for each in worse]
+        return replace(losses, outcomes=Outcomes(np.array([0, *typical]), np.full(len(p), -1)))
+
+    return by_row
+
+
+def _squared_deviations(p: NumberPredictions) -> Floats:
+    return np.square(p.actual - weighted_mean(p.actual, p.mass))
+
+
 _summarise_squares = summarise_loss(_squared_errors)
 _metric = partial(
     Metric,
@@ -130,34 +152,56 @@ _statistic = partial(_metric, compute=lambda value: value)
 METRICS = (
     _statistic(
         name="r2",
+        has_sign_of_mean=True,
         direction="maximize",
         bounds=(None, 1.0),
         formula="1 - Σ(actual - predicted)² / Σ(actual - mean actual)²",
         summariser=Summariser(_r2),
+        by_row=_by_row(lambda p: RowLosses(_squared_errors(p), _squared_deviations(p), lambda share: 1 - share)),
     ),
     _mean_loss(
         name="mae",
         formula="the mean of |actual - predicted|",
         summariser=summarise_loss(_absolute_errors),
+        by_row=_by_row(lambda p: RowLosses(_absolute_errors(p))),
         best_constant=_median,
     ),
-    _mean_loss(name="mse", formula="the mean of (actual - predicted)²", summariser=_summarise_squares),
-    _metric(name="rmse", formula="√mse", summariser=_summarise_squares, compute=lambda loss: np.sqrt(loss.mean)),
+    _mean_loss(
+        name="mse",
+        formula="the mean of (actual - predicted)²",
+        summariser=_summarise_squares,
+        by_row=_by_row(lambda p: RowLosses(_squared_errors(p))),
+    ),
+    _metric(
+        name="rmse",
+        has_sign_of_mean=True,
+        formula="√mse",
+        summariser=_summarise_squares,
+        compute=lambda loss: np.sqrt(loss.mean),
+        by_row=_by_row(lambda p: RowLosses(_squared_errors(p), finish=np.sqrt)),
+    ),
     _mean_loss(
         name="mean_signed_difference",
         direction=None,
         bounds=UNBOUNDED,
         formula="the mean of actual - predicted",
         summariser=summarise_loss(_errors),
+        by_row=_by_row(lambda p: RowLosses(_errors(p), least=None)),
     ),
     _mean_loss(
         name="mape",
         formula="the mean of |actual - predicted| / |actual|, as a fraction",
         summariser=summarise_loss(_relative_errors),
+        by_row=_by_row(lambda p: RowLosses(_relative_errors(p))),
         best_constant=_relative_median,
     ),
     _mean_loss(
-        name="wape", formula="Σ|actual - predicted| / Σ|actual|", summariser=Summariser(_wape), best_constant=_median
+        name="wape",
+        has_sign_of_mean=True,
+        formula="Σ|actual - predicted| / Σ|actual|",
+        summariser=Summariser(_wape),
+        by_row=_by_row(lambda p: RowLosses(_absolute_errors(p), np.abs(p.actual))),
+        best_constant=_median,
     ),
     _statistic(
         name="median_absolute_error",

@@ -8,7 +8,6 @@ from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import get_scorer
 from sklearn.tree import DecisionTreeClassifier
-from threadpoolctl import threadpool_limits
 
 from foldwise.core.models.training import Training
 from foldwise.core.resampling.bootstrap import Bootstrap
@@ -148,8 +147,3 @@ TABLES = {
         Bootstrapped("logistic", 200, "classes"),
     ],
 }
-
-
-def simulate_refits(scenario, samples):
-    threadpool_limits(1)
-    return scenario.simulate(samples)

@@ -1,0 +1,52 @@
+"""Intervals and paired tests for the metrics that have a loss for each row. None of them resamples."""
+
+import numpy as np
+from scipy import special
+
+from foldwise.core.inference.bounds import Bounds, normal_reach
+from foldwise.core.inference.jackknife import Jackknife, Unseen
+from foldwise.core.inference.spread import Reach, Spread, tail_of, widest
+
+
+def mean_interval(own: Jackknife, spread: Spread, confidence: float, method: str) -> Bounds:
+    tail, has_one_tail = tail_of(confidence), own.losses.least is not None and own.losses.counted is None
+    below, above = np.maximum(spread.reach(tail, has_one_tail), own.unseen().reach(tail)).tolist()
+    lower, upper = sorted([own.finished(-below), own.finished(above)])
+    step = spread.error * 1e-3
+    error = abs(own.finished(step) - own.finished(0)) * 1e3 if step else None
+    return Bounds(lower, upper, method, error) if np.isfinite(below + above) else Bounds(np.nan, np.nan, method)
+
+
+def effective_size_of_share(own: Jackknife, spread: Spread, confidence: float) -> float:
+    """The independent rows that would give a share this spread (Korn and Graubard), but no more than there are."""
+    if not 0 < own.ratio < 1 or not spread.error >= 0:
+        # Nothing says whether misses come singly or a whole group at a time.
+        return own.effective_units if own.rows.periods is None or np.isnan(spread.error) else own.effective_rows
+    stretch = float(special.stdtrit(spread.freedom, 1 - tail_of(confidence))) / normal_reach(confidence)
+    variance = (spread.error * stretch) ** 2
+    return min(own.ratio * (1 - own.ratio) / variance if variance else np.inf, own.effective_rows)
+
+
+def unseen_difference(a: Jackknife, b: Jackknife, spread: Spread) -> Reach:
+    """Rows may go well for one candidate and badly for the other, though the sample has few such rows or none."""
+    telling = a.losses.values != b.losses.values
+    if a.losses.counted is not None and b.losses.counted is not None:
+        telling |= a.losses.counted != b.losses.counted
+    unseen = a.unseen(telling), b.unseen(telling)
+
+    def reach(tail: float) -> tuple[float, float]:
+        (a_below, a_above), (b_below, b_above) = (_finished(*each, tail) for each in zip((a, b), unseen, strict=True))
+        return a_below + b_above, a_above + b_below
+
+    gap = 2 * abs(a.finished(0) - b.finished(0))
+    if spread.error != 0 or (not gap and any(each.below or each.above for each in unseen)):
+        return reach
+    # The difference is the same in every unit. The next may go as far the other way, or double one's loss.
+    gap = gap or abs(a.finished(a.ratio) - a.finished(0))
+    return widest(reach, Unseen(gap, gap, a.effective_units).reach)
+
+
+def _finished(own: Jackknife, unseen: Unseen, tail: float) -> tuple[float, float]:
+    below, above = unseen.reach(tail)
+    lower, upper = sorted([own.finished(-below), own.finished(above)])
+    return own.finished(0) - lower, upper - own.finished(0)

@@ -1,0 +1,175 @@
+"""Chooses and applies the test for one candidate against another on the same rows."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from foldwise.core.arrays import ROUNDING, Floats
+from foldwise.core.inference.absent_classes import count_absent_classes
+from foldwise.core.inference.bootstrap import spread_of_replicates
+from foldwise.core.inference.bounds import IDENTICAL, Bounds, Difference
+from foldwise.core.inference.delong import count_reordered, difference_spread
+from foldwise.core.inference.estimator import Estimator
+from foldwise.core.inference.jackknife import fading
+from foldwise.core.inference.means import unseen_difference
+from foldwise.core.inference.proportions import mcnemar
+from foldwise.core.inference.spread import Reach, Spread, invert, widest
+from foldwise.core.metrics.metric import Metric
+from foldwise.core.predictions import ClassPredictions, Predictions
+
+# Two different models do not agree on this many distinct numbers, nor on one that has more decimals than this.
+MANY_VALUES, FEW_DECIMALS = 20, 3
+# A standard error of this many rows' worth dwarfs any allowance for rows that were not seen.
+MANY_ROWS = 10
+# On a class that has no rows, each candidate may score anything from 0 to 1. This is the variance of their difference.
+ABSENT_VARIANCE = 1 / 6
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """The doubt that fitting adds to a difference of out-of-fold scores, which the rows' own spread cannot show."""
+
+    error: float = 0
+    # What further parameters gain on their own training rows, where one model has any. The variance grows with it.
+    gain: float = 0
+
+
+KNOWN_PREDICTIONS = Fitting()
+
+
+def compare(
+    a: Estimator, b: Estimator, metric: Metric[Any], difference: float, fitting: Fitting = KNOWN_PREDICTIONS
+) -> Difference:
+    """The test of a - b."""
+    first, second = a.scorer.predictions, b.scorer.predictions
+    if _are_one_model(first, second, metric) and abs(difference) <= ROUNDING:
+        return Difference(Bounds(0.0, 0.0, IDENTICAL), IDENTICAL, None, 1.0)
+    if (
+        a.uses_formulas
+        and metric.counts_right_rows
+        and not np.ptp(first.weights)
+        and first.overlap == 1
+        and not fitting.error
+    ):
+        assert metric.by_row is not None
+        return mcnemar([metric.by_row(rows).values > 0 for rows in (first, second)], first.copies, a.confidence)
+    absent = [count_absent_classes(metric, each.scorer) for each in (a, b)]
+    extra_error = math.hypot(fitting.error, max(math.sqrt(n * ABSENT_VARIANCE) / n_all for n, n_all in absent))
+    spread, method = _whole_spread(a, b, metric, extra_error)
+    if fitting.gain:
+        spread = replace(spread, skew=spread.skew + spread.error / fitting.gain)
+    name = f"the difference in {metric.name}"
+    a.spreads[name] = min(spread, a.spreads.get(name, spread), key=lambda each: each.contributors)
+    reach: Reach = spread.reach
+    if metric.by_row is None:
+        unseen = _unseen_mistakes(a, b, metric, spread)
+    else:
+        own, other = a.jackknife(metric), b.jackknife(metric)
+        unseen = unseen_difference(own, other, spread)
+        if metric.has_sign_of_mean and a.takes_losses(metric) and difference:
+            reach = _towards_the_means_test(a, b, metric, difference, extra_error, reach)
+    test = method if method == "delong" else f"paired_{method}"
+    return invert(difference, widest(reach, unseen), spread.error, a.confidence, method, test)
+
+
+def _towards_the_means_test(
+    a: Estimator, b: Estimator, metric: Metric[Any], difference: float, extra_error: float, own_reach: Reach
+) -> Reach:
+    """A difference in RMSE or R² is zero exactly when that in MSE is, so all three must have one test.
+
+    As in Fieller's interval, the end towards zero takes the standard error that holds at that end.
+    """
+    of_mean = metric.as_plain_mean()
+    gap = abs(a.jackknife(of_mean).ratio - b.jackknife(of_mean).ratio)
+    if not gap > 0:
+        return own_reach
+    size = abs(difference)
+    at_zero = _whole_spread(a, b, of_mean, extra_error * gap / size)[0]
+    is_mean_negative = (difference < 0) == (metric.direction == "minimize")
+
+    def reach(tail: float) -> tuple[float, float]:
+        ends, side = list(own_reach(tail)), int(difference < 0)
+        near = at_zero.reach(tail)[is_mean_negative] / gap * size
+        ends[side] = near if near >= size else size * ends[side] / (size - near + ends[side])
+        return ends[0], ends[1]
+
+    return reach
+
+
+def _whole_spread(a: Estimator, b: Estimator, metric: Metric[Any], extra_error: float) -> tuple[Spread, str]:
+    spread, method = _spread(a, b, metric)
+    if a.crossed:
+        pairs = zip(a.crossed, b.crossed, strict=True)
+        spread = spread.crossed_with(*(_spread(own, other, metric)[0] for own, other in pairs))
+    if extra_error:
+        error = math.hypot(spread.error, extra_error)
+        spread = replace(spread, error=error, skew=spread.skew * (spread.error / error) ** 3)
+    return spread, method
+
+
+def _spread(a: Estimator, b: Estimator, metric: Metric[Any]) -> tuple[Spread, str]:
+    first, second = a.scorer.predictions, b.scorer.predictions
+    if a.takes_losses(metric):
+        return a.jackknife(metric).spread_against(b.jackknife(metric)), a.name_of("jackknife")
+    if metric.area_average is not None and a.uses_formulas:
+        assert isinstance(first, ClassPredictions)
+        assert isinstance(second, ClassPredictions)
+        return difference_spread(first, second, metric.area_average), "delong"
+    resampler, differences = a.resampler, a.replicates(metric).seen - b.replicates(metric).seen
+    if not _is_of_ranks(metric):
+        size = resampler.size if metric.by_row else resampler.balanced_size
+        return spread_of_replicates(differences, size, resampler.n_units), a.name_of("bootstrap")
+    # An order of scores is known no better than its rarer side, and metrics of its thresholds are biased.
+    size = max(float(np.nanmin(resampler.sizes)), 2) if len(resampler.sizes) == 2 else resampler.balanced_size
+    spread = spread_of_replicates(
+        differences, min(size, resampler.size), resampler.n_units if resampler.is_grouped else size
+    )
+    bias = float(differences.mean()) - ((a.scorer.score(metric).value or 0) - (b.scorer.score(metric).value or 0))
+    return replace(spread, bias=bias), a.name_of("bootstrap")
+
+
+def _is_of_ranks(metric: Metric[Any]) -> bool:
+    return metric.inputs[0] == "scores"
+
+
+def _unseen_mistakes(a: Estimator, b: Estimator, metric: Metric[Any], spread: Spread) -> Reach:
+    """Each candidate may get rows wrong that the other gets right, though the sample has few such rows or none."""
+    first, second = a.scorer.predictions, b.scorer.predictions
+    harms = [0.0, 0.0]
+    if isinstance(first, ClassPredictions) and spread.error * np.nanmin(a.resampler.sizes) < MANY_ROWS:
+        assert isinstance(second, ClassPredictions)
+        if remains := float(fading(count_reordered(first, second))) if _is_of_ranks(metric) else 1.0:
+            is_blind = spread.error == 0
+            harms = [remains * each.resampler.harm_of_a_mistake(each.place, metric, is_blind) for each in (a, b)]
+
+    def reach(tail: float) -> tuple[float, float]:
+        # As many as Wilson's interval allows for a count of none. Each does less harm than the one before.
+        mistakes = float(special.ndtri(tail)) ** 2
+        below, above = (harm * mistakes / (1 + max(mistakes - 1, 0) * min(harm, 1) / 2) for harm in harms)
+        return (below, above) if metric.direction == "maximize" else (above, below)
+
+    return reach
+
+
+def _are_one_model(a: Predictions, b: Predictions, metric: Metric[Any]) -> bool:
+    """Whether they agree too finely for chance. Two models can agree on every class in a sample, and differ later."""
+    if not isinstance(a, ClassPredictions):
+        assert not isinstance(b, ClassPredictions)
+        return np.array_equal(a.predicted, b.predicted) and _is_fine_grained(a.predicted)
+    assert isinstance(b, ClassPredictions)
+    if not (a.is_ranked and b.is_ranked):
+        return False
+    if _is_of_ranks(metric) and a.n_classes == 2 and len(a.positive_ranks.scores) >= MANY_VALUES:
+        return np.array_equal(a.positive_ranks.places, b.positive_ranks.places)
+    own, other = (each.scores if each.probabilities is None else each.probabilities for each in (a, b))
+    assert own is not None
+    assert other is not None
+    decide_alike = a.threshold == b.threshold and np.array_equal(np.asarray(a.predicted), np.asarray(b.predicted))
+    return np.array_equal(own, other) and (decide_alike or "predicted" not in metric.inputs) and _is_fine_grained(own)
+
+
+def _is_fine_grained(values: Floats) -> bool:
+    return bool(np.any(np.abs(np.round(values, FEW_DECIMALS) - values) > 1e-9)) or len(np.unique(values)) >= MANY_VALUES

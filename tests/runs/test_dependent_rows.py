@@ -1,0 +1,120 @@
+"""Rows in time order, rows that stand for many, and the warnings of intervals that may be too narrow."""
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from foldwise.errors import InvalidInputError
+from tests.support.direct_runs import run_here
+from tests.support.scoring import ends
+from tests.support.service import codes
+
+DAYS = (np.datetime64("2020-01-01") + np.arange(600)).astype(str)
+
+
+def forecasts(correlation, seed=0):
+    random = np.random.default_rng(seed)
+    y = random.normal(size=600) * 3
+    return {"y": y, "p": y + lfilter([1], [1, -correlation], random.normal(size=600)), "day": DAYS}
+
+
+def shuffled(columns):
+    order = np.random.default_rng(1).permutation(len(columns["y"]))
+    return {name: cells[order] for name, cells in columns.items()}
+
+
+def evaluate(columns, **body):
+    return run_here("evaluation", columns, **{"predicted": "p", "metrics": ["mae"], "curve_points": 0} | body)
+
+
+def test_time_order_comes_from_its_column_and_widens_what_it_should():
+    columns = forecasts(0.8)
+    plain, ordered, mixed = (
+        evaluate(own, order_by=by, metrics=["mean_signed_difference"])["result"]["metrics"]["mean_signed_difference"]
+        for own, by in ((columns, None), (columns, "day"), (shuffled(columns), "day"))
+    )
+    assert ends(mixed) == pytest.approx(ends(ordered))
+    # The mean of an AR(1) series has (1 + 0.8) / (1 - 0.8) times the variance.
+    assert np.ptp(ends(ordered)) / np.ptp(ends(plain)) == pytest.approx(3, rel=0.35)
+    assert ordered["interval"]["method"] == "block_jackknife"
+
+
+def test_alike_neighbours_are_pointed_out_in_the_tables_order_or_a_dates():
+    columns = forecasts(0.8)
+    assert "autocorrelated" in codes(evaluate({"y": columns["y"], "p": columns["p"]}))
+    (warning,) = evaluate(shuffled(columns))["warnings"]
+    assert (warning["code"], "Set `order_by` to 'day'" in warning["message"]) == ("autocorrelated", True)
+    assert not codes(evaluate(columns, order_by="day")) & {"autocorrelated", "heavy_tails"}
+
+
+def test_independent_rows_get_no_warning_even_when_sorted():
+    for seed in range(20):
+        columns = forecasts(0, seed)
+        assert not evaluate(columns, metrics=["mae", "mse"])["warnings"]
+    columns["p"] = columns["y"] / 2
+    order = np.argsort(columns["y"])
+    assert not evaluate({name: columns[name][order] for name in "yp"})["warnings"]
+
+
+@pytest.mark.parametrize(("cells", "code"), [(["May", "June"], "wrong_column_type"), ([3, 3], "single_group")])
+def test_a_column_that_gives_no_order_is_refused(cells, code):
+    with pytest.raises(InvalidInputError) as refusal:
+        evaluate(forecasts(0) | {"when": cells * 300}, order_by="when")
+    assert (refusal.value.code, refusal.value.location) == (code, "order_by")
+
+
+def test_a_few_large_losses_are_pointed_out_for_the_metrics_that_they_sway():
+    columns = forecasts(0)
+    columns["p"][7] += 12
+    (warning,) = evaluate(columns, metrics=["mae", "rmse"])["warnings"]
+    assert (warning["code"], "variance of rmse." in warning["message"]) == ("heavy_tails", True)
+
+
+def numbers_in(value):
+    if isinstance(value, dict):
+        return [number for name, own in value.items() if name != "curves" for number in numbers_in(own)]
+    if isinstance(value, list):
+        return [number for own in value for number in numbers_in(own)]
+    return [value] if isinstance(value, int | float) else []
+
+
+def counted(n_rows, is_of_classes):
+    random = np.random.default_rng(3)
+    y = random.integers(2, size=n_rows) if is_of_classes else random.normal(size=n_rows)
+    a, b = (1 / (1 + np.exp(1 - 2 * y - random.normal(size=n_rows))) for _ in "ab")
+    columns = {"y": y, "a": a, "b": b, "w": random.random(n_rows) + 0.5, "g": np.arange(n_rows) % 20}
+    return columns | {"n": random.integers(0, 5 if n_rows < 1000 else 60, size=n_rows)}
+
+
+def compare_both_forms(columns, judged, **body):
+    source = "scores" if columns["y"].dtype.kind == "i" else "predicted"
+    body |= {"candidates": [{"name": n, source: n} for n in "ab"], "criteria": [{"metric": m} for m in judged]}
+    expanded = {name: cells.repeat(columns["n"]) for name, cells in columns.items()}
+    return (
+        run_here("comparison", own, frequency=by, **body)["result"] for own, by in ((columns, "n"), (expanded, None))
+    )
+
+
+@pytest.mark.parametrize("design", [{}, {"weight": "w"}, {"group_by": "g"}, {"order_by": "g"}, {"fold": "g"}])
+@pytest.mark.parametrize(
+    "metrics", [["accuracy", "f1", "roc_auc", "average_precision", "log_loss"], ["mae", "r2", "median_absolute_error"]]
+)
+def test_a_row_with_a_frequency_is_that_many_rows(metrics, design):
+    short, long = compare_both_forms(counted(150, "f1" in metrics), metrics, **design)
+    assert numbers_in(short) == pytest.approx(numbers_in(long), rel=1e-6, abs=1e-9)
+
+
+def test_frequencies_too_many_to_write_out_give_the_same_width():
+    short, long = compare_both_forms(
+        counted(5000, True), ["average_precision"], metrics=["average_precision"], curve_points=0
+    )
+    assert np.ptp(ends(short["pairs"][0]["difference"])) == pytest.approx(
+        np.ptp(ends(long["pairs"][0]["difference"])), rel=0.12
+    )
+
+
+@pytest.mark.parametrize("counts", [[1.5, 1], [-1, 2], [0, 0]])
+def test_a_frequency_that_is_no_count_is_refused(counts):
+    with pytest.raises(InvalidInputError) as refusal:
+        evaluate(forecasts(0) | {"n": counts * 300}, frequency="n")
+    assert refusal.value.code == "invalid_frequencies"
