@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.intervals.real_tables import flights
 from tests.support.direct_runs import run_here
 
-ROWS_A_SLICE, MARGIN = 300, 0.02
+ROWS_A_SLICE, MARGIN, MOST_SAMPLES = 300, 0.02, 100
 # A late arrival is scored by the departure delay plus so many minutes of each candidate's own noise.
 CHAMPION, CHALLENGERS = 15, {"equal": 15, "better by 0.008": 13.35}
 HEADER = (
@@ -47,7 +47,7 @@ class Gate:
         return np.mean(found, axis=0)
 
     def simulate(self, samples):
-        return f"| {self.challenger} | {self.n_slices} | {' | '.join(f'{100 * r:.0f}' for r in self.rates(samples))} |"
+        return f"| {self.challenger} | {self.n_slices} | {' | '.join(f'{100 * r:.0f}' for r in self.rates(min(samples, MOST_SAMPLES)))} |"
 
 
 GATES = [Gate(challenger, n_slices) for challenger in CHALLENGERS for n_slices in (10, 50)]

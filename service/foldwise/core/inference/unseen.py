@@ -109,7 +109,7 @@ def _spread_over(p: ClassPredictions, label: int, rows: Ints, lowest: float = 1)
     """Some of a class's rows, spread evenly over the share of them that scores lowest."""
     places = ((np.arange(DONORS) + 0.5) / DONORS * len(rows) * lowest).astype(np.intp)
     if not p.is_ranked:
-        return rows.take(places)
+        return np.asarray(rows[places])
     # As a stable sort would place them, without its cost.
     scores = _scores_towards(p, label)[rows]
     ascending = sort_in_place(scores.astype(np.float64))
