@@ -13,7 +13,7 @@ from itertools import groupby
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.intervals import fits, gates, refits
+from benchmarks.intervals import bands, fits, gates, refits
 from benchmarks.intervals.designs import REAL, SYNTHETIC
 from benchmarks.intervals.selections import SELECTIONS
 
@@ -76,7 +76,7 @@ def main():
             return [pool.submit(_simulate, design, arguments.samples) for design in chosen]
 
         judged = start([*REAL, *SELECTIONS, *fits.FITS, *SYNTHETIC])
-        others = {gates.HEADER: gates.GATES, fits.HEADER: fits.DIAGNOSES, **refits.TABLES}
+        others = {gates.HEADER: gates.GATES, bands.HEADER: bands.BANDS, fits.HEADER: fits.DIAGNOSES, **refits.TABLES}
         tables = {header: start(own) for header, own in others.items()}
         error = 100 * math.sqrt(0.95 * 0.05 / arguments.samples)
         print(f"Percent, as ours / the reference's. Simulation error of one coverage: {error:.1f}.\n\n{HEADER}")

@@ -47,7 +47,8 @@ class Gate:
         return np.mean(found, axis=0)
 
     def simulate(self, samples):
-        return f"| {self.challenger} | {self.n_slices} | {' | '.join(f'{100 * r:.0f}' for r in self.rates(min(samples, MOST_SAMPLES)))} |"
+        rates = " | ".join(f"{100 * rate:.0f}" for rate in self.rates(min(samples, MOST_SAMPLES)))
+        return f"| {self.challenger} | {self.n_slices} | {rates} |"
 
 
 GATES = [Gate(challenger, n_slices) for challenger in CHALLENGERS for n_slices in (10, 50)]
