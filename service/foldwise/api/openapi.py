@@ -1,13 +1,15 @@
 """The OpenAPI document, made fit for SDK generators."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Annotated, Any
 
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI, Header
 from fastapi.openapi.utils import get_openapi
 
 from foldwise.api.errors import MEDIA_TYPE
 from foldwise.api.exemplifying import add_examples
 from foldwise.api.gate import is_public
+from foldwise.schemas.webhooks import WebhookMessage
 
 _PROBLEM = {
     "description": "Problem details (RFC 9457), with a stable `code`.",
@@ -17,6 +19,17 @@ _BEARER = {
     "type": "http",
     "scheme": "bearer",
     "description": "From `foldwise keys create --project NAME`. Until the first is made, none is needed.",
+}
+_LOCATION = {
+    "description": "The path of what was made; for a partition, of its training part.",
+    "schema": {"type": "string"},
+}
+_NULL, _STRING, _NUMBER = {"type": "null"}, {"type": "string"}, {"type": "number", "format": "double"}
+_INTEGER, _BOOLEAN = {"type": "integer", "format": "int64"}, {"type": "boolean"}
+_SCALARS = {
+    "Cell": [_STRING, _INTEGER, _NUMBER, _BOOLEAN],
+    "Label": [_STRING | {"minLength": 1}, _INTEGER, _NUMBER, _BOOLEAN],
+    "LabelOrNumber": [_STRING, _NUMBER],
 }
 _INTRODUCTION = """
 The datasets `iris` and `adult` always exist, so the examples work as they stand. Where one has `ID`, put in the id
@@ -31,8 +44,27 @@ _TAGS = {
     "runs": "Work that is stored, and carried out by a worker.",
     "models": "What fits and tunings have stored, and its predictions.",
     "studies": "Searches for a model that is trained elsewhere.",
-    "reports": "Runs and studies as HTML, and their plots as SVG.",
+    "reports": "Runs and studies as HTML, Markdown or text, and their plots as SVG.",
     "health": "Probes, and metrics for Prometheus.",
+    "webhooks": "What the service sends to a run's `webhook_url`.",
+}
+_webhooks = APIRouter(tags=["webhooks"])
+
+
+@_webhooks.post("run-ended", operation_id="run_ended")
+def run_ended(
+    body: WebhookMessage,
+    webhook_id: Annotated[str, Header(description="The same in every try.")],
+    webhook_timestamp: Annotated[int, Header(description="Of this try, in seconds since 1970.")],
+    webhook_signature: Annotated[str, Header(description="One for each secret, with spaces between them.")],
+) -> None:
+    """A run has succeeded, failed or been cancelled. It is signed as the Standard Webhooks specification has it."""
+
+
+_ANSWERS_TO_WEBHOOKS = {
+    "2XX": {"description": "It is delivered."},
+    "410": {"description": "It is given up."},
+    "default": {"description": "It is sent again later, and not before `Retry-After`."},
 }
 
 
@@ -45,6 +77,7 @@ def build_document(app: FastAPI) -> dict[str, Any]:
             description=_INTRODUCTION,
             tags=[{"name": name, "description": description} for name, description in _TAGS.items()],
             routes=app.routes,
+            webhooks=_webhooks.routes,
             separate_input_output_schemas=False,
         )
         for path, operations in document["paths"].items():
@@ -53,14 +86,21 @@ def build_document(app: FastAPI) -> dict[str, Any]:
                 operation["responses"] |= {"4XX": _PROBLEM, "5XX": _PROBLEM}
                 _leave_out_nulls(operation)
                 _make_files_readable(operation)
+                for status in operation["responses"].keys() & {"201", "202"}:
+                    operation["responses"][status]["headers"] = {"Location": _LOCATION}
                 if is_public(path):
                     operation["security"] = []
+        for webhook in document["webhooks"].values():
+            webhook["post"] |= {"responses": _ANSWERS_TO_WEBHOOKS, "security": []}
         document["components"]["securitySchemes"] = {"apiKey": _BEARER}
         # The empty choice is for a service that has no keys yet.
         document["security"] = [{"apiKey": []}, {}]
         for unused in ("HTTPValidationError", "ValidationError"):
             document["components"]["schemas"].pop(unused, None)
-        _mark_doubles(document)
+        for node in _objects(document):
+            _widen_numbers(node)
+            _leave_out_object_default(node)
+        _name_scalars(document)
         add_examples(document)
         app.openapi_schema = document
     return app.openapi_schema
@@ -89,12 +129,39 @@ def _make_files_readable(operation: dict[str, Any]) -> None:
         content["application/octet-stream"] = {"schema": {"type": "string", "format": "binary"}}
 
 
-def _mark_doubles(node: Any) -> None:
-    """Without this, generators for Go and others take a number for a float32."""
+def _widen_numbers(schema: dict[str, Any]) -> None:
+    """Without a format, generators for Go and Java give a number 32 bits."""
+    if schema.get("type") == "number":
+        schema.setdefault("format", "double")
+    if schema.get("type") == "integer" and schema.get("maximum", 2**63) >= 2**31:
+        schema["format"] = "int64"
+        # FastAPI makes a float of every bound, which rounds the largest seed up to one that is refused.
+        if "maximum" in schema:
+            schema["maximum"] = min(int(schema["maximum"]), 2**63 - 1)
+
+
+def _leave_out_object_default(schema: dict[str, Any]) -> None:
+    """openapi-generator pastes it into Go as it stands. The object's own fields show the same defaults."""
+    if ("$ref" in schema or schema.get("type") == "object") and isinstance(schema.get("default"), dict):
+        del schema["default"]
+
+
+def _name_scalars(document: dict[str, Any]) -> None:
+    """openapi-generator's own unions read 2 as true in Java. With names, they can be mapped to the language's `any`."""
+    for schema in _objects(document):
+        choices = schema.get("anyOf", ())
+        for name, types in _SCALARS.items():
+            if [choice for choice in choices if choice != _NULL] == types:
+                del schema["anyOf"]
+                named = {"$ref": f"#/components/schemas/{name}"}
+                schema |= {"anyOf": [named, _NULL]} if _NULL in choices else named
+    document["components"]["schemas"] |= {name: {"anyOf": types} for name, types in _SCALARS.items()}
+
+
+def _objects(node: Any) -> Iterator[dict[str, Any]]:
     if isinstance(node, dict):
-        if node.get("type") == "number":
-            node.setdefault("format", "double")
+        yield node
         node = list(node.values())
     if isinstance(node, list):
         for child in node:
-            _mark_doubles(child)
+            yield from _objects(child)

@@ -1,4 +1,7 @@
-"""Upload, tune, wait and predict, through the generated SDK. The arguments are the service's URL and a CSV file."""
+"""Upload, tune, wait and predict, through the generated SDK.
+
+The arguments are the service's URL, a CSV file, the id of a cross-validation and those of other runs.
+"""
 
 import json
 import sys
@@ -7,7 +10,8 @@ from pathlib import Path
 from foldwise_sdk import Client, models
 from foldwise_sdk.api.datasets import download_dataset, upload_dataset
 from foldwise_sdk.api.models import predict
-from foldwise_sdk.api.runs import create_tuning, get_run
+from foldwise_sdk.api.reports import get_run_report
+from foldwise_sdk.api.runs import create_tuning, estimate_sample_size, get_run
 from foldwise_sdk.api.studies import ask_trial, create_study
 from foldwise_sdk.types import File
 
@@ -25,6 +29,7 @@ request = models.TuningRequest(
     space=models.TuningRequestSpace.from_dict(space),
     search=models.GridSearch(kind="grid"),
     metric="accuracy",
+    seed=2**53 + 1,
 )
 run = create_tuning.sync(client=client, body=request)
 while run.finished_at is None:
@@ -34,11 +39,19 @@ rows = models.PredictionRequest.from_dict({"data": {"columns": {"x": [5, 105, 20
 predictions = predict.sync(run.result.model_id, client=client, body=rows)
 
 study = models.StudyRequest.from_dict({"space": space, "search": {"kind": "grid"}, "direction": "maximize"})
+validation = sys.argv[3]
+aim = models.SampleSizeRequest(run_id=validation, metric="accuracy", half_width=0.01)
 outcome = {
     "missing": dataset.read_as.missing,
     "best": run.result.best.params.to_dict(),
     "labels": predictions.labels,
     "refusal": get_run.sync("run_none", client=client).code,
+    "seed": run.request.seed,
+    "reports": {
+        each: get_run_report.sync(validation, client=client, format_=each) for each in models.GetRunReportFormat
+    },
+    "sample_size": estimate_sample_size.sync(client=client, body=aim).to_dict(),
+    "runs": [get_run.sync(run_id, client=client).to_dict() for run_id in sys.argv[3:]],
     "header": download_dataset.sync(dataset.id, client=client).splitlines()[0],
     "first_trial": ask_trial.sync(create_study.sync(client=client, body=study).id, client=client).trial.number,
 }

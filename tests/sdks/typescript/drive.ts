@@ -7,7 +7,7 @@ function must<T>({ data, error }: { data?: T; error?: { detail: string } }): T {
   return data;
 }
 
-export async function drive(baseUrl: string, csv: string) {
+export async function drive(baseUrl: string, csv: string, validation: string) {
   const client = createClient<paths>({ baseUrl });
 
   const dataset = must(
@@ -44,7 +44,21 @@ export async function drive(baseUrl: string, csv: string) {
   );
 
   const { error } = await client.GET("/v1/runs/{id}", { params: { path: { id: "run_none" } } });
-  return { missing: dataset.read_as.missing, best: run.result.best.params, labels: predictions.labels, refusal: error?.code };
+
+  const reports: Record<string, string> = {};
+  for (const format of ["html", "markdown", "text"] as const) {
+    const params = { path: { id: validation }, query: { format } };
+    reports[format] = must(await client.GET("/v1/runs/{id}/report", { params, parseAs: "text" }));
+  }
+  const aim = { run_id: validation, metric: "accuracy", half_width: 0.01 };
+  return {
+    missing: dataset.read_as.missing,
+    best: run.result.best.params,
+    labels: predictions.labels,
+    refusal: error?.code,
+    reports,
+    sample_size: must(await client.POST("/v1/sample-sizes", { body: aim })),
+  };
 }
 
 type Fit = paths["/v1/fits"]["post"]["requestBody"]["content"]["application/json"];
