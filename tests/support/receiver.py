@@ -17,6 +17,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.received.append((self.path, dict(self.headers), body))
         self.send_response(self.server.statuses.pop(0) if self.server.statuses else 204)
         self.send_header("location", "/elsewhere")
+        if self.server.retry_after:
+            self.send_header("retry-after", self.server.retry_after)
         self.end_headers()
 
     def log_message(self, *_):
@@ -29,6 +31,7 @@ class Receiver(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.received, self.verified, self.statuses = [], [], []
+        self.retry_after = None
         self.url = f"http://127.0.0.1:{self.server_port}/hook"
         self.settings = {"webhook_hosts": f"127.0.0.1:{self.server_port}", "webhook_secret": SECRET}
 

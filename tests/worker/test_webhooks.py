@@ -1,16 +1,20 @@
 """Webhooks, as a real receiver gets them and the specification's own library verifies them."""
 
+import time
 from dataclasses import replace
+from email.utils import formatdate
 
 import pytest
-from sqlalchemy import update
+from pydantic import SecretStr
+from sqlalchemy import select, update
+from standardwebhooks import Webhook, WebhookVerificationError
 
 from foldwise.services.runs import cancel_run
 from foldwise.store import deliveries
 from foldwise.store.tables import runs
 from foldwise.worker import webhooks
 from tests.support.queueing import EXPIRED, attempt_next, claim, enqueue
-from tests.support.receiver import receiving
+from tests.support.receiver import SECRET, receiving
 
 
 @pytest.fixture
@@ -87,6 +91,51 @@ def test_it_is_given_up(store, project, receiver, status, tries):
     while skip_the_wait(store):
         send_due(store)
     assert len(receiver.received) == tries
+
+
+def due_times(store):
+    with store.database.read() as connection:
+        return connection.scalars(select(runs.c.webhook_due)).all()
+
+
+@pytest.mark.parametrize(
+    ("retry_after", "seconds"),
+    [
+        ("3000", 3000),
+        (lambda now: formatdate(now + 3001, usegmt=True), 3000),
+        (lambda now: time.asctime(time.gmtime(now + 3001)), 3000),
+        pytest.param("9" * 5000, 86_400, id="endless"),
+        *((useless, 2) for useless in ("0", "-5", "nan", "soon", "Sun, 06 Nov 1994 08:49:37 GMT")),
+        (f"Sun, 06 Nov {10**30} 08:49:37 GMT", 2),
+    ],
+)
+def test_a_receiver_can_ask_for_up_to_a_day(store, project, receiver, retry_after, seconds):
+    cancelled(project, receiver.url)
+    began = time.time()
+    receiver.statuses, receiver.retry_after = [429], retry_after(began) if callable(retry_after) else retry_after
+    send_due(store)
+    (due,) = due_times(store)
+    assert began + seconds - 0.01 <= due <= time.time() + 1.2 * (seconds + 1)
+
+
+def test_webhooks_that_fail_together_do_not_return_together(store, project, receiver):
+    receiver.statuses, receiver.retry_after = [503] * 5, "80000"
+    for _ in range(5):
+        cancelled(project, receiver.url)
+    send_due(store)
+    # Five draws from 16,000 seconds lie within a minute once in a billion times.
+    assert max(due_times(store)) - min(due_times(store)) > 60
+
+
+def test_either_secret_verifies_it_while_one_replaces_the_other(store, project, receiver):
+    new, stranger = "whsec_" + "efgh" * 8, "whsec_" + "ijkl" * 8
+    cancelled(project, receiver.url)
+    settings = store.settings.model_copy(update={"webhook_secret": SecretStr(f"{new},{SECRET}")})
+    send_due(replace(store, settings=settings))
+    ((_, headers, body),) = receiver.received
+    assert [Webhook(new).verify(body, headers)] == receiver.events()
+    with pytest.raises(WebhookVerificationError):
+        Webhook(stranger).verify(body, headers)
 
 
 def test_a_host_that_has_left_the_list_gets_nothing(store, project, receiver):

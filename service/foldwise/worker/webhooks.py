@@ -2,24 +2,30 @@
 
 import base64
 import hmac
+import random
 import ssl
 import threading
 import time
+from contextlib import suppress
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 
 import httpx
 import structlog
-from pydantic_core import to_json
 
 from foldwise import __version__
 from foldwise.errors import InvalidInputError
+from foldwise.schemas.webhooks import WebhookMessage
 from foldwise.services.webhooks import check_url
-from foldwise.settings.work import webhook_key
+from foldwise.settings.webhook_secrets import webhook_keys
 from foldwise.store import deliveries
 from foldwise.store.deliveries import Delivery
 from foldwise.store.store import Store
 
 RETRY_SECONDS = (2, 10, 60, 300, 1800, 7200, 18_000, 36_000, 86_400)
+# Each wait is up to this share longer, at random, so that webhooks which failed together do not return together.
+JITTER = 0.2
 TIMEOUT_SECONDS = 15
 # Longer than connecting, sending and waiting for the answer can take together.
 HOLD_SECONDS = 4 * TIMEOUT_SECONDS
@@ -31,8 +37,7 @@ log = structlog.get_logger()
 
 class Webhooks:
     def __init__(self, store: Store) -> None:
-        assert store.settings.webhook_secret is not None
-        self._store, self._key = store, webhook_key(store.settings.webhook_secret)
+        self._store, self._keys = store, webhook_keys(store.settings.webhook_secret)
         self._senders: list[threading.Thread] = []
         self._http = httpx.Client(
             # A redirect or a proxy would lead to a host that is not on the list.
@@ -65,15 +70,17 @@ class Webhooks:
 
     def _deliver(self, delivery: Delivery) -> None:
         own_log = log.bind(run_id=delivery.run["id"], tries=delivery.tries)
-        retry_seconds = RETRY_SECONDS[delivery.tries - 1] if delivery.tries <= len(RETRY_SECONDS) else None
+        retry_seconds = _pause(delivery.tries)
         try:
             # Again, since the list may have changed since the run was accepted.
             check_url(self._store.settings, delivery.url)
-            status = self._post(delivery)
-            if httpx.codes.is_success(status) or status == HTTPStatus.GONE:
+            answer = self._post(delivery)
+            if answer.is_success or answer.status_code == HTTPStatus.GONE:
                 retry_seconds = None
-            own_log.info("sent a webhook", status=status, retry_seconds=retry_seconds)
-        except (httpx.HTTPError, InvalidInputError, UnicodeError) as error:
+            else:
+                retry_seconds = _pause(delivery.tries, _seconds_asked(answer.headers.get("retry-after", "")))
+            own_log.info("sent a webhook", status=answer.status_code, retry_seconds=retry_seconds)
+        except (httpx.HTTPError, InvalidInputError, ValueError) as error:
             own_log.warning("cannot send a webhook", error=repr(error), retry_seconds=retry_seconds)
         try:
             with self._store.database.write() as connection:
@@ -81,16 +88,34 @@ class Webhooks:
         except Exception as error:
             own_log.warning("cannot record a webhook, so it will be sent again", error=str(error))
 
-    def _post(self, delivery: Delivery) -> int:
+    def _post(self, delivery: Delivery) -> httpx.Response:
         run = delivery.run
-        body = to_json({"type": f"run.{run['status']}", "timestamp": run["finished_at"], "data": run})
+        message = {"type": f"run.{run['status']}", "timestamp": run["finished_at"], "data": run}
+        body = WebhookMessage.model_validate(message).model_dump_json().encode()
         message_id, timestamp = f"msg_{run['id']}", str(int(time.time()))
-        signature = hmac.digest(self._key, f"{message_id}.{timestamp}.".encode() + body, "sha256")
+        signatures = (hmac.digest(key, f"{message_id}.{timestamp}.".encode() + body, "sha256") for key in self._keys)
         headers = {
             "webhook-id": message_id,
             "webhook-timestamp": timestamp,
-            "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+            "webhook-signature": " ".join(f"v1,{base64.b64encode(each).decode()}" for each in signatures),
         }
         # Streamed, so that the answer's body is never read.
         with self._http.stream("POST", delivery.url, content=body, headers=headers) as response:
-            return response.status_code
+            return response
+
+
+def _pause(tries: int, asked: float = 0) -> float | None:
+    """The seconds until the next try, if there is one. A receiver can lengthen them, up to the longest of our own."""
+    if tries > len(RETRY_SECONDS):
+        return None
+    return max(RETRY_SECONDS[tries - 1], min(asked, RETRY_SECONDS[-1])) * random.uniform(1, 1 + JITTER)
+
+
+def _seconds_asked(retry_after: str) -> float:
+    """The header holds a number of seconds or a date. Anything else asks for nothing."""
+    if retry_after.isdecimal():
+        return float(retry_after)
+    with suppress(ValueError, OverflowError):
+        date = parsedate_to_datetime(retry_after)
+        return date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time()
+    return 0
