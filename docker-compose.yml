@@ -12,8 +12,9 @@ x-foldwise: &foldwise
   # Any other FOLDWISE_* setting.
   env_file: [{path: .env, required: false}]
 
+# `environment` overrides `env_file`, so every value under it is only a default.
 x-store: &store
-  FOLDWISE_DATABASE_URL: postgresql://foldwise:${POSTGRES_PASSWORD:-foldwise}@postgres:5432/foldwise
+  FOLDWISE_DATABASE_URL: ${FOLDWISE_DATABASE_URL:-postgresql://foldwise:${POSTGRES_PASSWORD:-foldwise}@postgres:5432/foldwise}
 
 x-checking: &checking
   interval: 10s
@@ -24,6 +25,7 @@ x-checking: &checking
 services:
   postgres:
     image: postgres:17
+    command: [postgres, -c, "max_connections=${POSTGRES_MAX_CONNECTIONS:-200}"]
     restart: unless-stopped
     environment:
       POSTGRES_USER: foldwise
@@ -50,11 +52,11 @@ services:
     environment:
       <<: *store
       FOLDWISE_DASK_SCHEDULER: ${FOLDWISE_DASK_SCHEDULER:-}
-      FOLDWISE_HEARTBEAT_FILE: /tmp/heartbeat
+      FOLDWISE_HEARTBEAT_FILE: ${FOLDWISE_HEARTBEAT_FILE:-/tmp/heartbeat}
     depends_on: {postgres: {condition: service_healthy}}
     healthcheck:
       <<: *checking
-      test: [CMD-SHELL, find /tmp/heartbeat -mmin -1 | grep -q .]
+      test: [CMD-SHELL, "find '${FOLDWISE_HEARTBEAT_FILE:-/tmp/heartbeat}' -mmin -1 | grep -q ."]
 
   dask-scheduler:
     <<: *foldwise

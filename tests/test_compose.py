@@ -39,6 +39,20 @@ def is_healthy(service):
     return not subprocess.run(check, shell=kind == "CMD-SHELL", env={"PATH": PATH}, capture_output=True).returncode
 
 
+def test_the_env_file_overrides_every_setting(tmp_path):
+    named = {name for service in read_services(tmp_path).values() for name in service.get("environment", ())}
+    # `read_services` gives the scheduler in the shell, which comes before the file.
+    names = {name for name in named if name.startswith("FOLDWISE_")} - {"FOLDWISE_DASK_SCHEDULER"}
+    own = {name: f"/own/{name}" for name in (*names, "FOLDWISE_MAX_ROWS")}
+    assert "FOLDWISE_DATABASE_URL" in own
+    (tmp_path / ".env").write_text("".join(f"{name}={value}\n" for name, value in own.items()))
+    services = read_services(tmp_path)
+    for name in ("api", "worker"):
+        assert own.items() <= services[name]["environment"].items()
+    assert own["FOLDWISE_HEARTBEAT_FILE"] in services["worker"]["healthcheck"]["test"][1]
+    assert "/own/" not in json.dumps([services["dask-scheduler"], services["dask-worker"]])
+
+
 def test_the_commands_make_a_working_service(postgres, tmp_path):
     database_url, port = postgres.new_database(), free_port()
     replacements = {
