@@ -1,11 +1,21 @@
-"""The wheel, installed away from the checkout, serves."""
+"""The wheel declares what it imports, and serves when installed away from the checkout."""
 
+import ast
+import platform
 import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from typer.testing import CliRunner
+
+from foldwise.cli import app
 from tests.support.service import serving
 from tests.support.shared import ROOT
 
@@ -22,6 +32,43 @@ def docker_context(folder):
             source = ROOT / line[1:]
             (shutil.copytree if source.is_dir() else shutil.copy)(source, folder / source.name)
     return folder
+
+
+def requirements():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = (line for name, lines in project["optional-dependencies"].items() if name != "dev" for line in lines)
+    return {canonicalize_name(each.name): each for each in map(Requirement, (*project["dependencies"], *extras))}
+
+
+def imported_modules(folder):
+    for file in folder.rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                yield node.module
+
+
+def test_what_is_imported_is_declared():
+    modules = {name.partition(".")[0] for part in ("service", "migrations") for name in imported_modules(ROOT / part)}
+    makers = packages_distributions()
+    needed = {canonicalize_name(makers[name][0]) for name in modules - sys.stdlib_module_names - {"foldwise"}}
+    assert "fastapi" in needed
+    assert needed - requirements().keys() == set()
+
+
+def test_the_pre_release_of_httpx_1_is_not_taken():
+    assert not requirements()["httpx"].specifier.contains("1.0.dev3", prereleases=True)
+
+
+@pytest.mark.parametrize("command", ["serve", "worker"])
+def test_windows_is_sent_to_wsl_or_docker(monkeypatch, tmp_path, command):
+    monkeypatch.setattr(platform, "system", lambda: "Windows")
+    monkeypatch.chdir(tmp_path)
+    result = CliRunner().invoke(app, command)
+    assert result.exit_code == 2
+    assert "WSL or Docker" in " ".join(result.stderr.split())
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_the_wheel_serves(tmp_path, monkeypatch):

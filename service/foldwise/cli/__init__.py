@@ -10,6 +10,7 @@ import typer
 from foldwise import __version__
 from foldwise.cli import browsing, judging, keys, tables, training
 from foldwise.cli.command import with_groups
+from foldwise.cli.systems import refuse_windows
 
 _SERVICE = "Run a service"
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
@@ -63,6 +64,7 @@ def serve(
     ] = False,
 ) -> None:
     """Migrate the database, then run the API and a worker."""
+    refuse_windows()
     _start_forkserver(workers)
     from foldwise.cli.serving import run_service
 
@@ -72,6 +74,7 @@ def serve(
 @app.command(rich_help_panel=_SERVICE)
 def worker(workers: Annotated[int | None, typer.Option(min=1, help=_WORKERS_HELP)] = None) -> None:
     """Migrate the database, then run a worker alone."""
+    refuse_windows()
     _start_forkserver(workers)
     from foldwise.cli.serving import run_worker
 
