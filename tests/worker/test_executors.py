@@ -159,6 +159,16 @@ def test_a_local_process_killed_while_idle_costs_nothing(local, tmp_path, assert
     assert_undisturbed(ScriptedRun(local, tmp_path / "second"), attempts=1)
 
 
+def test_a_stopped_process_is_replaced_even_if_the_forkserver_is_stopped_too(local, tmp_path, assert_undisturbed):
+    run = ScriptedRun(local, tmp_path, "hold-3")
+    process = run.process_of(3)
+    process.parent().suspend()
+    process.suspend()
+    run.withdraw("hold-3")
+    assert_undisturbed(run, attempts=2)
+    assert run.started() == [0, 1, 2, 3, 3, 4]
+
+
 def test_a_task_that_keeps_killing_its_process_fails_the_run(local, tmp_path):
     run = ScriptedRun(local, tmp_path, "die-3")
     ended = run.ended()

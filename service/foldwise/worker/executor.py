@@ -17,7 +17,7 @@ class RunFailedError(Exception):
 
 
 class ProcessLostError(Exception):
-    """The task's process died, perhaps through no fault of the task."""
+    """The task's process died or was stopped, perhaps through no fault of the task."""
 
 
 class Executor(Protocol):

@@ -6,18 +6,16 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 
-import psutil
-
+from foldwise.processes.starting import FORKED
+from foldwise.processes.supervisor import Caps, Child, ChildLostError
 from foldwise.runs.protocol import Task
 from foldwise.services.inputs import StoredInputs
 from foldwise.store.blobs import ReadableBlobs
 from foldwise.store.queue import Claim
 from foldwise.worker.executor import ProcessLostError, RunFailedError
 from foldwise.worker.failures import over_memory_limit
-from foldwise.worker.task_process import OverMemoryError, TaskProcess
+from foldwise.worker.replies import result_of
 from foldwise.worker.turns import Job, Turns
-
-_CANNOT_START = (OSError, EOFError, psutil.Error)
 
 
 @dataclass(eq=False)
@@ -26,7 +24,8 @@ class _Slot:
 
     # The spare serves only a project that others' tasks shut out, for those may take hours.
     is_spare: bool
-    process: TaskProcess | None = None
+    process: Child | None = None
+    is_new: bool = True
     job: Job | None = None
     was_killed: bool = False
 
@@ -118,21 +117,26 @@ class LocalExecutor:
             process = self._warm(slot)
             if slot.was_killed:
                 raise ProcessLostError
-            is_new = process.is_new
+            is_new, slot.is_new = slot.is_new, False
             try:
-                return process.run(message)
-            except OverMemoryError:
+                with process.working(Caps(self._memory_limit)) as pipe:
+                    pipe.send_bytes(message)
+                    reply = pipe.recv()
+                return result_of(reply)
+            except ChildLostError as lost:
+                if lost.cause != "memory":
+                    raise ProcessLostError from None
                 # In a used process the memory may be what another run left behind, so a new one decides.
                 if is_new:
                     raise RunFailedError(over_memory_limit(self._memory_limit)) from None
 
-    def _warm(self, slot: _Slot) -> TaskProcess:
-        if slot.process and not slot.process.is_alive:
+    def _warm(self, slot: _Slot) -> Child:
+        if slot.process and not slot.process.is_ready:
             slot.process.close()
             slot.process = None
         if slot.process is None:
             try:
-                slot.process = TaskProcess(self._memory_limit)
-            except _CANNOT_START as error:
+                slot.process, slot.is_new = Child(FORKED, "foldwise.worker.child"), True
+            except ChildLostError as error:
                 raise ProcessLostError from error
         return slot.process
