@@ -1,6 +1,7 @@
 """Latency of a probe and of a small scoring call: on an idle service, and while runs keep every core busy.
 
 Run it from the checkout's root, on a quiet machine: `.venv/bin/python -m benchmarks.responsiveness`.
+With `--against FOLDER` it instead compares idle services: this one, and one whose `service` folder is that.
 """
 
 import argparse
@@ -49,10 +50,32 @@ def measure(calls: Calls, seconds: float) -> tuple[dict[str, np.ndarray], float]
     return {name: np.percentile(times, [50, 95]) for name, times in taken.items()}, psutil.cpu_percent()
 
 
+def compare(other_source: str) -> None:
+    """The two take turns call by call, so both meet the same noise."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        serving({"data_dir": f"{folder}/own"}, workers=0) as own,
+        serving({"data_dir": f"{folder}/other"}, workers=0, variables={"PYTHONPATH": other_source}) as other,
+    ):
+        sides = {"own": make_calls(own), "other": make_calls(other)}
+        print(f"{'median':24}{'other ms':>9}{'own ms':>9}{'ratio':>7}")
+        for name in sides["own"]:
+            pair = {side: calls[name] for side, calls in sides.items()}
+            measure(pair, 1)
+            taken, _ = measure(pair, 15)
+            before, after = taken["other"][0], taken["own"][0]
+            print(f"{name:24}{before:9.2f}{after:9.2f}{after / before:7.2f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=15, help="for each of the two phases")
-    seconds, cores = parser.parse_args().seconds, os.cpu_count()
+    parser.add_argument("--against", metavar="FOLDER")
+    arguments = parser.parse_args()
+    if arguments.against:
+        compare(arguments.against)
+        return
+    seconds, cores = arguments.seconds, os.cpu_count()
     with tempfile.TemporaryDirectory() as folder, serving({"data_dir": folder}, workers=cores) as api:
         calls = make_calls(api)
         # Compiling kernels and first imports belong to neither phase.

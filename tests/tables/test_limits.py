@@ -1,6 +1,7 @@
 import gzip
 import json
 from dataclasses import replace
+from multiprocessing import resource_tracker
 
 import psutil
 import pytest
@@ -49,7 +50,9 @@ def test_a_reader_is_kept_warm_and_replaced_when_it_ends(tmp_path):
     def convert(content, **limits):
         (tmp_path / "upload").write_bytes(content)
         try:
-            return readers.convert(tmp_path / "upload", tmp_path / "table", ReadOptions(), replace(LIMITS, **limits))
+            return readers.convert(
+                tmp_path / "upload", (tmp_path / "table").write_bytes, ReadOptions(), replace(LIMITS, **limits)
+            )
         except FoldwiseError as error:
             return error
 
@@ -62,7 +65,8 @@ def test_a_reader_is_kept_warm_and_replaced_when_it_ends(tmp_path):
     fatal[427] = 0x7F
     slow = b"a,b\n" + b'"x" ,1\n' * 500_000
 
-    readers, others = Readers(1), set(psutil.Process().children())
+    resource_tracker.ensure_running()
+    readers, others = Readers(), set(psutil.Process().children())
     assert convert(b"a\n1\n").n_rows == 1
     (warm,) = children()
     assert convert(b"a,b\n1\n").code == "ragged_row"

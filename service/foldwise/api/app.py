@@ -7,6 +7,7 @@ from fastapi_offline import FastAPIOffline
 
 import foldwise
 from foldwise.api import pages
+from foldwise.api.calls import Calls
 from foldwise.api.errors import install_error_handlers
 from foldwise.api.fronting import add_front
 from foldwise.api.gate import DOCS_ASSETS, Gate, Gated
@@ -14,6 +15,7 @@ from foldwise.api.hosts import KeylessRules
 from foldwise.api.observing import Observed
 from foldwise.api.openapi import build_document
 from foldwise.api.pages.error_pages import ErrorPages
+from foldwise.api.queueing import Line
 from foldwise.api.routes import datasets, derived, health, models, reports, runs, sample_sizes, scores, studies, tunings
 from foldwise.api.telemetry import Telemetry
 from foldwise.services.keyring import Keyring
@@ -38,12 +40,16 @@ def describe_app() -> FastAPI:
     for resource in (scores, datasets, derived, runs, sample_sizes, tunings, models, studies, reports, health, pages):
         app.include_router(resource.router)
     install_error_handlers(app)
+    app.state.calls = None
     app.openapi = partial(build_document, app)  # type: ignore[method-assign]
     return app
 
 
-def create_app(store: Store, watch: RunWatch, rules: KeylessRules) -> FastAPI:
+def create_app(store: Store, watch: RunWatch, rules: KeylessRules, calls: Calls | None = None) -> FastAPI:
+    """Without `calls`, every request is answered in this process, whatever it costs."""
     app = describe_app()
+    app.state.calls = calls
+    app.state.uploads = Line(store.settings.read_processes, store.settings.max_waiting_calls)
     app.state.settings, app.state.watch = store.settings, watch
     app.state.gate, app.state.telemetry = Gate(Keyring(store), rules), Telemetry(store)
     # The last one added is the first that a request meets.

@@ -30,7 +30,8 @@ class Patience:
     """How long the caller will wait for a run to end."""
 
     asked: float | None
-    watch: RunWatch
+    # None in a call process, which does no waiting.
+    watch: RunWatch | None
     began: float = field(default_factory=time.monotonic)
 
     @property

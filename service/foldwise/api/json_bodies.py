@@ -1,6 +1,7 @@
 """Reads a JSON body: up to a size, up to a depth, and without dropping a value in silence."""
 
 import re
+from collections.abc import AsyncIterator
 from typing import Any
 
 import jiter
@@ -15,15 +16,19 @@ MAX_DEPTH = 200
 
 
 async def read_body(request: Request) -> bytes:
+    return b"".join([chunk async for chunk in within_limit(request, request.stream())])
+
+
+async def within_limit(request: Request, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
     limit_mb = request.app.state.settings.max_body_mb
-    chunks, size, declared = [], 0, int(request.headers.get("content-length", 0))
+    size, declared = 0, int(request.headers.get("content-length", 0))
     if declared <= limit_mb * 2**20:
-        async for chunk in request.stream():
-            chunks.append(chunk)
+        async for chunk in chunks:
             if (size := size + len(chunk)) > limit_mb * 2**20:
                 break
+            yield chunk
         else:
-            return b"".join(chunks)
+            return
     message = (
         f"A JSON body may have {limit_mb:,} MB (FOLDWISE_MAX_BODY_MB), and this one has more. "
         "Upload the data to `/v1/datasets`, and name it by its id."

@@ -1,43 +1,41 @@
 """How every route reads its request: strictly."""
 
 from collections import Counter
-from collections.abc import Callable, Coroutine, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, get_origin
 
 from fastapi import APIRouter, Request, Response
-from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
 from foldwise.api import json_bodies
+from foldwise.api.bounding import BoundedRoute, Handler
 from foldwise.api.errors import ProblemError
 from foldwise.errors import InvalidInputError
 from foldwise.wording import quote, suggest
 
 
-class StrictRequest(Request):
-    async def load_json(self) -> None:
-        """Ahead of FastAPI, which would make a bare 400 of any refusal. It then finds these two in place."""
-        self._body = await json_bodies.read_body(self)
-        if self._body:
-            self._json = json_bodies.parse(self._body)
-
-
-class StrictRoute(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
+class StrictRoute(BoundedRoute):
+    def get_own_handler(self) -> Handler:
+        handle = super().get_own_handler()
         query = _types_by_name(self.dependant.query_params)
         body = self.body_field
 
-        async def handle_strictly(original: Request) -> Response:
-            request = StrictRequest(original.scope, original.receive)
+        async def handle_strictly(request: Request) -> Response:
             if request.scope["query_string"]:
                 _check_names(request.query_params.multi_items(), query, "query parameter")
             if body and (body.field_info.is_required() or _has_body(request)):
                 _require_media_type(request, "application/json", "JSON")
-                await request.load_json()
+                return await self.handle_body(request, await json_bodies.read_body(request), handle)
             return await handle(request)
 
         return handle_strictly
+
+    async def handle_body(self, request: Request, body: bytes, handle: Handler) -> Response:
+        """Parses it ahead of FastAPI, which would make a bare 400 of any refusal. It then finds these two in place."""
+        request._body = body
+        if body:
+            request._json = json_bodies.parse(body)
+        return await handle(request)
 
 
 def _types_by_name(parameters: Iterable[Any]) -> dict[str, Any]:
@@ -72,5 +70,5 @@ def _require_media_type(request: Request, media_type: str, what: str) -> None:
         raise ProblemError(415, "unsupported_media_type", detail)
 
 
-def make_router(prefix: str, tag: str) -> APIRouter:
-    return APIRouter(prefix=prefix, tags=[tag], route_class=StrictRoute)
+def make_router(prefix: str, tag: str, route_class: type[StrictRoute] = StrictRoute) -> APIRouter:
+    return APIRouter(prefix=prefix, tags=[tag], route_class=route_class)

@@ -4,11 +4,12 @@ import socket
 import threading
 
 import uvicorn
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from foldwise.api.app import create_app
+from foldwise.api.calls import Calls
 from foldwise.api.errors import MEDIA_TYPE
 from foldwise.api.hosts import KeylessRules
+from foldwise.api.upgrades import DecliningUpgrades
 from foldwise.schemas.problem_details import ProblemDetails
 from foldwise.services.run_watch import RunWatch
 from foldwise.services.scores import warm_up
@@ -17,7 +18,7 @@ from foldwise.store.store import Store
 GRACE_SECONDS = 10
 
 
-class _Http(HttpToolsProtocol):
+class _Http(DecliningUpgrades):
     def send_400_response(self, msg: str) -> None:
         """Problem details, too, for a request that never reaches the application."""
         detail = "This is not valid HTTP. Percent-encode the URL, and keep control characters out of the headers."
@@ -29,10 +30,10 @@ class _Http(HttpToolsProtocol):
 
 class Server(uvicorn.Server):
     def __init__(self, store: Store, host: str, port: int, rules: KeylessRules, stop: threading.Event) -> None:
-        self._watch, self._stop = RunWatch(store), stop
+        self._watch, self._calls, self._stop = RunWatch(store), Calls(store), stop
         warm_up()
         config = uvicorn.Config(
-            create_app(store, self._watch, rules),
+            create_app(store, self._watch, rules, self._calls),
             host,
             port,
             http=_Http,
@@ -53,3 +54,4 @@ class Server(uvicorn.Server):
         # Requests that are waiting for a run answer now and streams end, rather than hold up the shutdown.
         self._watch.close()
         await super().shutdown(sockets)
+        self._calls.close()

@@ -97,7 +97,7 @@ class Child:
                 self._process.start()
             self._handle = psutil.Process(self._process.pid)
         except (OSError, EOFError, psutil.Error) as error:
-            raise ChildLostError("died") from error
+            raise ChildLostError(cause="died") from error
         _children.add(self)
 
     @property

@@ -12,8 +12,8 @@ from foldwise.store import datasets, projects
 from foldwise.store.blobs import dataset_key
 from foldwise.store.store import Store
 from foldwise.tables.limits import Limits
-from foldwise.tables.parquet_files import to_parquet
 from foldwise.tables.reading import read_file
+from foldwise.tables.sizes import to_sized_parquet
 
 BUILT_INS = {"iris": "iris.csv", "adult": "adult.csv.gz"}
 _AMPLE = Limits(rows=10**6, columns=100, unpacked_mb=100, json_depth=1, memory_mb=1000, seconds=60, min_free_mb=0)
@@ -36,5 +36,5 @@ def _add_built_in(project: Project, dataset_id: str) -> None:
     with as_file(resource) as path, TemporaryDirectory(dir=project.store.scratch) as folder:
         table = read_file(path, ReadOptions(), _AMPLE, Path(folder))
     dataset = describe(table, dataset_id).model_copy(update={"id": dataset_id, "built_in": True})
-    blobs = {dataset_key(project.id, dataset_id): to_parquet(table.frame)}
+    blobs = {dataset_key(project.id, dataset_id): to_sized_parquet(table.frame)}
     project.create(dataset_id, None, blobs, lambda connection: datasets.add(connection, project.id, dataset))

@@ -1,17 +1,16 @@
-"""How much a call that is answered at once may ask. It runs inside the API, where nothing can stop it."""
+"""How much a call that is answered at once may ask."""
 
 import math
 from collections.abc import Iterable, Sized
-from contextlib import suppress
 from dataclasses import dataclass
 
 from foldwise.core.classes import MAX_CLASSES
 from foldwise.core.predictions import ClassPredictions, Predictions
-from foldwise.errors import InvalidInputError, NotFoundError
+from foldwise.errors import InvalidInputError
+from foldwise.processes.allowance import spend
 from foldwise.schemas.models import PredictionRequest
 from foldwise.schemas.reports import Intervals
-from foldwise.services.datasets import get_dataset
-from foldwise.services.models import get_model
+from foldwise.services.models import count_rows, get_model
 from foldwise.services.project import Project
 
 _AS_A_RUN = "upload the data and send it to `/v1/evaluations`, which a worker carries out."
@@ -33,6 +32,7 @@ class CallLimits:
                 f"(FOLDWISE_MAX_CALL_RESAMPLING). Ask for fewer `resamples` or the method `none`, or {_AS_A_RUN}"
             )
             raise InvalidInputError("call_too_large", message, "intervals")
+        spend(_seconds_to_score(predictions, 0 if intervals.method == "none" else intervals.resamples, steps))
 
     def check_inline(self, request: PredictionRequest) -> None:
         parts = request.data.columns.values() if request.data.columns else request.data.rows or []
@@ -40,7 +40,7 @@ class CallLimits:
         self._check_values("This request holds", sum(map(len, parts)), advice)
 
     def check_json_reply(self, project: Project, model_id: str, request: PredictionRequest) -> None:
-        n_rows, n_others = _count_rows(project, request), 1 + len(request.keep or ())
+        n_rows, n_others = count_rows(project, request), 1 + len(request.keep or ())
         # Most calls are within the limit with any model, and need not read theirs.
         if n_rows * (n_others + MAX_CLASSES) > self.values:
             width = n_others + len(get_model(project, model_id).labels or ())
@@ -56,6 +56,12 @@ class CallLimits:
 UNLIMITED = CallLimits(math.inf, math.inf)
 
 
+def _seconds_to_score(predictions: Predictions, resamples: int, steps: int) -> float:
+    """A generous estimate. Each class has its own metrics and curves, and each pair of them a cell."""
+    k = predictions.n_classes if isinstance(predictions, ClassPredictions) else 2
+    return 1e-7 * steps + 2e-6 * len(predictions) * k + k * (1e-3 + 2e-6 * resamples) + 1e-6 * k * k
+
+
 def _steps_a_resample(predictions: Predictions, intervals: Intervals) -> int:
     """Rows are mostly resampled in blocks, but a confusion matrix's cells and ranked scores one by one."""
     n_rows = len(predictions)
@@ -65,12 +71,3 @@ def _steps_a_resample(predictions: Predictions, intervals: Intervals) -> int:
     has_scores = predictions.scores is not None or predictions.probabilities is not None
     n_ranked = n_rows * (1 if k == 2 else k) if has_scores and intervals.method == "bootstrap" else 0
     return n_rows // 10 + min(n_rows, k * k) + n_ranked
-
-
-def _count_rows(project: Project, request: PredictionRequest) -> int:
-    data = request.data
-    if data.dataset_id is not None:
-        # Predicting says so better if there is no such dataset.
-        with suppress(NotFoundError):
-            return get_dataset(project, data.dataset_id).n_rows
-    return max(map(len, data.columns.values())) if data.columns else len(data.rows or ())

@@ -1,12 +1,15 @@
 """Uploading, reading and deleting datasets."""
 
 import hashlib
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import partial
 from pathlib import Path
 
-from foldwise.errors import ConflictError, InvalidInputError, NotFoundError
+from foldwise.errors import ConflictError, FoldwiseError, InvalidInputError, NotFoundError
+from foldwise.processes.allowance import spend
+from foldwise.processes.supervisor import ChildLostError
 from foldwise.schemas.base import PageQuery
 from foldwise.schemas.datasets import Dataset, DatasetPage, RowPage, UploadOptions
 from foldwise.scoring.notices import as_warnings
@@ -16,11 +19,15 @@ from foldwise.store import datasets, idempotency, runs
 from foldwise.store.blobs import dataset_key
 from foldwise.store.paging import invalid_cursor
 from foldwise.store.store import new_id, now
+from foldwise.tables.downloads import Download, to_download
 from foldwise.tables.frame import ReadTable
 from foldwise.tables.limits import Limits
 from foldwise.tables.readers import Readers
 from foldwise.tables.summary import Summary, summarise
-from foldwise.tables.writing import File, to_file, to_rows
+from foldwise.tables.writing import to_rows
+
+_SECONDS_A_CELL_SENT = 1e-6
+_readers = Readers()
 
 
 @contextmanager
@@ -54,27 +61,33 @@ def _new_dataset(summary: Summary, name: str | None, sealed: bool) -> Dataset:
     )
 
 
-@cache
-def _readers(size: int) -> Readers:
-    return Readers(size)
-
-
-def upload(project: Project, path: Path, options: UploadOptions, idempotency_key: str | None) -> Dataset:
+def upload(
+    project: Project,
+    path: Path,
+    options: UploadOptions,
+    idempotency_key: str | None,
+    unwanted: threading.Event | None = None,
+) -> Dataset:
     """`path` is in a folder of its own, which takes the working files too."""
     # A key that was stored before these options existed must still match its request.
     unused = {option for option in ("columns", "exclude_columns") if not getattr(options, option)}
     key = make_key(idempotency_key, lambda: ["datasets", options.model_dump(exclude=unused), _hash_file(path)])
     if earlier := project.made_before(key):
         return get_dataset(project, earlier)
-    settings, stored = project.store.settings, path.with_name("table.parquet")
-    limits = Limits.of(settings)
-    summary = _readers(settings.read_processes).convert(path, stored, options, limits)
-    dataset = _new_dataset(summary, options.name, options.sealed)
-    # The blob takes the room that the working file gives up.
-    limits.require_room(path.parent, 0)
-    blobs = {dataset_key(project.id, dataset.id): stored.read_bytes()}
-    stored.unlink()
-    made = project.create(dataset.id, key, blobs, lambda connection: datasets.add(connection, project.id, dataset))
+    dataset_id, blobs = new_id("ds"), project.store.blobs
+    blob_key = dataset_key(project.id, dataset_id)
+    try:
+        # The reader stores the table, which so never is in this process's memory.
+        summary = _readers.convert(
+            path, partial(blobs.put, blob_key), options, Limits.of(project.store.settings), unwanted
+        )
+    except (ChildLostError, FoldwiseError):
+        blobs.delete([blob_key])
+        raise
+    dataset = _new_dataset(summary, options.name, options.sealed).model_copy(update={"id": dataset_id})
+    made = project.create(
+        dataset.id, key, {blob_key: None}, lambda connection: datasets.add(connection, project.id, dataset)
+    )
     return dataset if made == dataset.id else get_dataset(project, made)
 
 
@@ -93,15 +106,16 @@ def read_rows(project: Project, dataset_id: str, query: PageQuery) -> RowPage:
     if not (cursor.isascii() and cursor.isdigit() and int(cursor) < dataset.n_rows):
         raise invalid_cursor()
     rows = slice(int(cursor), int(cursor) + query.limit)
+    spend(_SECONDS_A_CELL_SENT * min(query.limit, dataset.n_rows) * len(dataset.columns))
     return RowPage(
         items=to_rows(RequestInputs(project).frame(dataset.id, None, rows)),
         next_cursor=str(rows.stop) if rows.stop < dataset.n_rows else None,
     )
 
 
-def download(project: Project, dataset_id: str, format_: str) -> File:
+def download(project: Project, dataset_id: str, format_: str) -> Download:
     dataset = get_dataset(project, dataset_id)
-    return to_file(RequestInputs(project).frame(dataset.id, None), dataset.id, format_)
+    return to_download(RequestInputs(project).frame(dataset.id, None), dataset.id, format_)
 
 
 def delete_dataset(project: Project, dataset_id: str) -> None:

@@ -1,24 +1,26 @@
 """Stores datasets that are made from another."""
 
 import hashlib
+import math
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from sqlalchemy import Connection
 
 from foldwise.errors import InvalidInputError, Notice
+from foldwise.processes.allowance import spend
 from foldwise.runs import derivation
 from foldwise.runs.checking import warn_of_copies
 from foldwise.schemas.datasets import Dataset
 from foldwise.schemas.derived import Derivation, FoldsRequest, Partition, PartitionRequest, RebalancedRequest
 from foldwise.services.datasets import describe, get_dataset
 from foldwise.services.inputs import RequestInputs
-from foldwise.services.project import Project, make_key
+from foldwise.services.project import Project, make_key, require_room
 from foldwise.store import datasets
 from foldwise.store.blobs import dataset_key
 from foldwise.store.store import new_id
-from foldwise.tables.frame import Frame, ReadTable
-from foldwise.tables.parquet_files import to_parquet
+from foldwise.tables.frame import Frame, ReadTable, height
+from foldwise.tables.sizes import count_bytes, to_sized_parquet
 
 Request = TypeVar("Request", bound=Derivation)
 
@@ -55,7 +57,11 @@ def _derive(
         if parent.sealed:
             message = f"The dataset {parent.id} is a sealed test set, and a copy would break the seal. Use other data."
             raise InvalidInputError("sealed_dataset", message)
-        frames, notices = make(RequestInputs(project).frame(parent.id, None), request)
+        # A small table can have a very large copy.
+        spend(math.inf)
+        whole = RequestInputs(project).frame(parent.id, None)
+        frames, notices = make(whole, request)
+        _check_growth(whole, frames, project.store.settings.max_unpacked_mb)
         ids, made = _ids(new_id("ds"), len(roles)), []
         for own_id, role, frame in zip(ids, roles, frames, strict=True):
             table = ReadTable(frame, parent.read_as, [*warn_of_copies(parent), *notices])
@@ -66,9 +72,23 @@ def _derive(
             for dataset in made:
                 datasets.add(connection, project.id, dataset)
 
-        blobs = {dataset_key(project.id, own_id): to_parquet(frame) for own_id, frame in zip(ids, frames, strict=True)}
+        blobs = {
+            dataset_key(project.id, own_id): to_sized_parquet(frame) for own_id, frame in zip(ids, frames, strict=True)
+        }
+        require_room(project.store, sum(map(len, blobs.values())))
         first_id = project.create(ids[0], key, blobs, add_rows)
     return [get_dataset(project, own_id) for own_id in _ids(first_id, len(roles))]
+
+
+def _check_growth(parent: Frame, made: Sequence[Frame], limit_mb: int) -> None:
+    """Until they are hashed and written, the copies of a text share its memory."""
+    size_mb = math.ceil(sum(map(count_bytes, made)) / 2**20)
+    if size_mb > limit_mb and sum(map(height, made)) > height(parent):
+        message = (
+            f"The copy would hold {size_mb:,} MB, and the limit is {limit_mb:,} (FOLDWISE_MAX_UNPACKED_MB). Lower "
+            "`ratio`, undersample, or leave out columns of long texts."
+        )
+        raise InvalidInputError("run_too_large", message, "rebalance")
 
 
 def _ids(first: str, count: int) -> list[str]:

@@ -1,5 +1,6 @@
 """Reading, using and deleting stored models."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import polars as pl
@@ -13,14 +14,17 @@ from foldwise.schemas.models import Model, ModelPage, PredictionRequest, Predict
 from foldwise.scoring.notices import as_warnings
 from foldwise.scoring.rules import cost_columns
 from foldwise.services.datasets import get_dataset, named_in_body
-from foldwise.services.inputs import RequestInputs
+from foldwise.services.inputs import RequestInputs, read_sent
 from foldwise.services.project import Project
 from foldwise.store import models, runs
 from foldwise.store.blobs import model_key
+from foldwise.tables.downloads import Download, to_download
 from foldwise.tables.frame import Frame, height, require_column
-from foldwise.tables.reading import read_inline
-from foldwise.tables.writing import File, to_cells, to_file
+from foldwise.tables.writing import to_cells
 from foldwise.wording import quote_all
+
+# Writing out a tree's rules takes about as long as running it on this many rows.
+_ROWS_AS_COSTLY_AS_RULES = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +47,7 @@ def list_models(project: Project, query: PageQuery) -> ModelPage:
 
 
 def get_tree(project: Project, model_id: str) -> Tree:
-    tree = describe_tree(RequestInputs(project).predictor(model_id))
+    tree = describe_tree(RequestInputs(project, n_rows=_ROWS_AS_COSTLY_AS_RULES).predictor(model_id))
     if tree is None:
         raise NotFoundError(
             "not_a_tree", f"The model {model_id} is not a tree. `GET /v1/models/{model_id}` has it whole."
@@ -73,20 +77,29 @@ def predict(project: Project, model_id: str, request: PredictionRequest) -> Pred
 
 def predict_to_file(
     project: Project, model_id: str, request: PredictionRequest, format_: str
-) -> tuple[File, list[Notice]]:
+) -> tuple[Download, list[Notice]]:
     result = _predict(project, model_id, request)
     added = {"predicted": result.predicted, **result.probabilities}
     if clashing := [name for name in result.kept if name in added]:
         message = f"The file has columns of its own named {quote_all(clashing)}. Leave them out of `keep`, or use JSON."
         raise InvalidInputError("duplicate_column", message, "keep")
-    return to_file(result.kept | added, "predictions", format_), result.notices
+    return to_download(result.kept | added, "predictions", format_), result.notices
+
+
+def count_rows(project: Project, request: PredictionRequest) -> int:
+    data = request.data
+    if data.dataset_id is not None:
+        # Predicting says so better if there is no such dataset.
+        with suppress(NotFoundError):
+            return get_dataset(project, data.dataset_id).n_rows
+    return max(map(len, data.columns.values())) if data.columns else len(data.rows or ())
 
 
 def _predict(project: Project, model_id: str, request: PredictionRequest) -> _Predicted:
-    inputs, keep = RequestInputs(project), request.keep or []
+    inputs, keep = RequestInputs(project, n_rows=count_rows(project, request)), request.keep or []
     predictor = inputs.predictor(model_id)
     if request.data.dataset_id is None:
-        table = read_inline(request.data)
+        table = read_sent(request.data, project.store.settings)
         frame, as_sent = table.frame, table.as_sent
         known = dict.fromkeys(frame)
     else:

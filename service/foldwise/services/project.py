@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from foldwise.errors import FoldwiseError
+from foldwise.errors import FoldwiseError, StorageFullError
+from foldwise.processes.allowance import commit
 from foldwise.store import idempotency
 from foldwise.store.idempotency import Key
 from foldwise.store.store import Store
@@ -18,6 +20,17 @@ def make_key(value: str | None, request: Callable[[], object]) -> Key | None:
     if value is None:
         return None
     return Key(value, hashlib.sha256(json.dumps(request(), sort_keys=True).encode()).hexdigest())
+
+
+def require_room(store: Store, size: int) -> None:
+    """For what a request stores, and for its working files."""
+    floor = store.settings.min_free_mb
+    if shutil.disk_usage(store.scratch).free - size < floor * 2**20:
+        message = (
+            f"This request would leave the service's disk with less than {floor:,} MB free (FOLDWISE_MIN_FREE_MB). "
+            "Delete datasets or runs, or give it more room."
+        )
+        raise StorageFullError("insufficient_storage", message)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +45,20 @@ class Project:
             return idempotency.find(connection, self.id, key)
 
     def create(
-        self, resource_id: str, key: Key | None, blobs: Mapping[str, bytes], add_rows: Callable[[Connection], None]
+        self,
+        resource_id: str,
+        key: Key | None,
+        blobs: Mapping[str, bytes | None],
+        add_rows: Callable[[Connection], None],
     ) -> str:
-        """The new resource's id, or that of the one which a request with the same key made first."""
+        """The new resource's id, or that of the one which a request with the same key made first.
+
+        A blob whose content is None has been put already.
+        """
+        commit()
         for blob_key, content in blobs.items():
-            self.store.blobs.put(blob_key, content)
+            if content is not None:
+                self.store.blobs.put(blob_key, content)
         # After any other error the commit may have gone through, so the blobs must stay.
         try:
             with self.store.database.write(announce=True) as connection:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from foldwise.errors import ConflictError, NotFoundError
+from foldwise.processes.allowance import spend
 from foldwise.reports.context import Context
 from foldwise.reports.document import Document, Plot
 from foldwise.reports.kinds.study import describe_study
@@ -16,12 +17,15 @@ from foldwise.schemas.search import Trial, TrialPage
 from foldwise.schemas.tunings import TuningRun
 from foldwise.services import studies, tunings
 from foldwise.services.datasets import get_dataset
-from foldwise.services.fitted_curves import trace_curve
+from foldwise.services.fitted_curves import GRID_POINTS, trace_curve
 from foldwise.services.inputs import RequestInputs
 from foldwise.services.models import get_model
 from foldwise.services.project import Project
 from foldwise.services.runs import get_run
 from foldwise.wording import quote, suggest
+
+# What a report is charged for its plots, beside the bytes that it reads.
+_SECONDS_TO_DRAW = 0.1
 
 
 def run_report(project: Project, run_id: str) -> Document:
@@ -30,6 +34,7 @@ def run_report(project: Project, run_id: str) -> Document:
 
 
 def study_report(project: Project, study_id: str) -> Document:
+    spend(_SECONDS_TO_DRAW)
     study = studies.get_study(project, study_id)
     trials = _all_trials(lambda query: studies.list_trials(project, study_id, query))
     return describe_study(study, [trial for trial in trials if trial.number < study.n_trials])
@@ -45,6 +50,7 @@ def find_plot(document: Document, name: str) -> Plot:
 def gather_context(project: Project, run: RunBase) -> Context:
     """As much as is left: a run outlives its dataset and its model."""
     request: RunRequest = vars(run)["request"]
+    spend(_SECONDS_TO_DRAW if run.status == "succeeded" else 0)
     context = Context()
     with suppress(NotFoundError):
         dataset = get_dataset(project, request.dataset_id)
@@ -55,7 +61,7 @@ def gather_context(project: Project, run: RunBase) -> Context:
         # A conflict is a model that a newer release stored.
         with suppress(NotFoundError, ConflictError):
             context = replace(context, model=get_model(project, run.result.model_id))
-            context = _with_predictor(context, RequestInputs(project), request)
+            context = _with_predictor(context, RequestInputs(project, n_rows=GRID_POINTS), request)
     return context
 
 

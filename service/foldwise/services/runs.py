@@ -1,11 +1,13 @@
 """Reading, cancelling and deleting runs."""
 
+import math
 from contextlib import suppress
 from typing import get_args
 
 from sqlalchemy.exc import DBAPIError
 
 from foldwise.errors import ConflictError, InvalidInputError, NotFoundError
+from foldwise.processes.allowance import spend
 from foldwise.runs.registry import RUN_KINDS
 from foldwise.schemas.diagnoses import DiagnosisResult
 from foldwise.schemas.pairs import Verdict
@@ -14,8 +16,8 @@ from foldwise.services.headlines import sum_up
 from foldwise.services.inputs import reading_content
 from foldwise.services.project import Project
 from foldwise.store import checkpoints, idempotency, runs
+from foldwise.tables.downloads import Download, to_download
 from foldwise.tables.parquet_files import from_parquet
-from foldwise.tables.writing import File, to_file
 from foldwise.wording import quote, suggest
 
 VERDICTS = (*get_args(Verdict), *get_args(DiagnosisResult.model_fields["verdict"].annotation))
@@ -92,7 +94,7 @@ def delete_run(project: Project, run_id: str) -> None:
     project.store.blobs.delete(state["files"].values())
 
 
-def download_table(project: Project, run_id: str, name: str, format_: str) -> File:
+def download_table(project: Project, run_id: str, name: str, format_: str) -> Download:
     with project.store.database.read() as connection:
         state = runs.get_state(connection, project.id, run_id)
     if state["status"] != "succeeded":
@@ -100,5 +102,7 @@ def download_table(project: Project, run_id: str, name: str, format_: str) -> Fi
         raise ConflictError(code, f"Only a run that has succeeded has {name}, and this one is {state['status']}.")
     if name not in state["files"]:
         raise NotFoundError("file_not_found", f"A run of kind {state['kind']} has no {name}.")
+    # Nothing records how large the table is.
+    spend(math.inf)
     with reading_content("run", run_id):
-        return to_file(from_parquet(project.store.blobs.open(state["files"][name])), f"{run_id}_{name}", format_)
+        return to_download(from_parquet(project.store.blobs.open(state["files"][name])), f"{run_id}_{name}", format_)

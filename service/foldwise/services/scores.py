@@ -13,6 +13,7 @@ from foldwise.core.metrics.catalogue import ALIASES, CATALOGUE
 from foldwise.core.metrics.scorer import Score
 from foldwise.core.predictions import ClassPredictions, NumberPredictions, Predictions
 from foldwise.errors import InvalidInputError
+from foldwise.processes.allowance import spend
 from foldwise.schemas.reports import Classes, MetricInfo, MetricPage, MetricRange, Report, ReportOptions
 from foldwise.schemas.scores import (
     ClassificationScoreRequest,
@@ -120,6 +121,8 @@ def score_folds(request: FoldScoreRequest) -> FoldScoreResult:
     if request.intervals.method == "bootstrap":
         message = "Folds share training rows, so their scores cannot be resampled. Leave the method out."
         raise InvalidInputError("invalid_option", message, "intervals.method")
+    # Each candidate is compared with every other.
+    spend(len(request.scores) ** 2 * (3e-4 + 3e-6 * len(reference)))
     scores = {
         name: [Score(value, "The score is null." if value is None else None) for value in values]
         for name, values in request.scores.items()

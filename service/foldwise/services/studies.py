@@ -12,6 +12,7 @@ from foldwise.core.search import protocol as core
 from foldwise.core.search.edges import edges_of_best
 from foldwise.core.search.plan import Plan
 from foldwise.errors import ConflictError
+from foldwise.processes.allowance import spend
 from foldwise.runs.searching import describe_trial, make_plan, warn_of_edges, with_defaults
 from foldwise.schemas.base import PageQuery
 from foldwise.schemas.search import Trial, TrialPage
@@ -22,6 +23,7 @@ from foldwise.store import idempotency, studies
 from foldwise.store.idempotency import Key
 from foldwise.store.store import new_id
 
+_SECONDS_A_TRIAL_AND_PARAMETER = 2e-4
 # A process's askers of one study take turns, or they would all work out the same candidate. This only saves work.
 _turns: WeakValueDictionary[tuple[str, str], threading.Lock] = WeakValueDictionary()
 
@@ -120,6 +122,8 @@ def _given_before(connection: Connection, project: Project, study: Study, key: K
 
 def _propose(project: Project, study: Study) -> list[core.Trial]:
     def read() -> list[core.Trial]:
+        # Only a search that reads its history fits a model to it.
+        spend(_SECONDS_A_TRIAL_AND_PARAMETER * study.n_trials * (5 + len(study.space)))
         with project.store.database.read() as connection:
             trials = studies.history(connection, study)
             # It may have been deleted since, and its trials with it.

@@ -11,16 +11,14 @@ from foldwise.schemas.datasets import Data, Dataset
 from foldwise.schemas.runs import Provenance, RunRequest
 from foldwise.scoring.notices import as_warnings
 from foldwise.services.datasets import describe, get_dataset, named_in_body
-from foldwise.services.inputs import RequestInputs
-from foldwise.services.project import Project, make_key
+from foldwise.services.inputs import RequestInputs, read_sent
+from foldwise.services.project import Project, make_key, require_room
 from foldwise.services.webhooks import check_url
 from foldwise.settings import Settings
 from foldwise.store import datasets, models, projects, runs
 from foldwise.store.blobs import dataset_key
 from foldwise.store.store import new_id
-from foldwise.tables.limits import Limits
-from foldwise.tables.parquet_files import to_parquet
-from foldwise.tables.reading import read_inline
+from foldwise.tables.sizes import to_sized_parquet
 from foldwise.wording import count
 
 
@@ -33,13 +31,13 @@ def submit(project: Project, kind: RunKind[Any], request: RunRequest, idempotenc
     with project.store.database.read() as connection:
         _require_place_in_queue(connection, project)
     with named_in_body():
-        inline = read_inline(request.data) if request.data.dataset_id is None else None
+        inline = read_sent(request.data, project.store.settings) if request.data.dataset_id is None else None
         dataset = describe(inline, None) if inline else get_dataset(project, request.data.dataset_id or "")
         if dataset.sealed and kind.trains:
             message = f"The dataset {dataset.id} is a sealed test set. Train on other data, then evaluate on it."
             raise InvalidInputError("sealed_dataset", message, "data.dataset_id")
         request = request.model_copy(update={"data": Data(dataset_id=dataset.id)})
-        checked = kind.check(request, dataset, RequestInputs(project, inline.frame if inline else None))
+        checked = kind.check(request, dataset, RequestInputs(project, inline.frame if inline else None, dataset.n_rows))
         run_id = new_id("run")
 
         def add_rows(connection: Connection) -> None:
@@ -61,9 +59,9 @@ def submit(project: Project, kind: RunKind[Any], request: RunRequest, idempotenc
             runs.link(connection, project.id, run_id, "dataset", [dataset.id])
             runs.link(connection, project.id, run_id, "model", checked.model_ids)
 
-        blobs = {dataset_key(project.id, dataset.id): to_parquet(inline.frame)} if inline else {}
+        blobs = {dataset_key(project.id, dataset.id): to_sized_parquet(inline.frame)} if inline else {}
         for content in blobs.values():
-            Limits.of(project.store.settings).require_room(project.store.scratch, len(content))
+            require_room(project.store, len(content))
         return project.create(run_id, key, blobs, add_rows)
 
 

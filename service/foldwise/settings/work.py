@@ -1,4 +1,4 @@
-"""Where things are stored, and how runs are carried out."""
+"""Where things are stored, and how runs and large calls are carried out."""
 
 import base64
 import binascii
@@ -35,6 +35,11 @@ class WorkSettings(SettingsGroup):
     heartbeat_file: Path | None = None
     lease_seconds: float = Field(default=15, ge=1, le=86_400)
     task_memory_mb: int | None = Field(default=None, ge=1)
+    call_processes: int = Field(default=4, ge=1)
+    call_memory_mb: int | None = Field(default=None, ge=1)
+    call_seconds: float = Field(default=900, gt=0)
+    call_wait_seconds: float = Field(default=45, gt=0)
+    max_waiting_calls: int = Field(default=100, ge=0)
     min_free_mb: int = Field(default=256, ge=0)
     idempotency_hours: float = Field(default=24, gt=0, le=876_000)
     run_retention_days: Days | None = None

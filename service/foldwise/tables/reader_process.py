@@ -1,17 +1,15 @@
-"""The inside of a process that reads callers' files. `readers` starts it, with the number of its connection."""
+"""The inside of a process that reads callers' files."""
 
-import os
-import sys
-import threading
 import traceback
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 from foldwise.errors import FoldwiseError
 from foldwise.schemas.datasets import ReadOptions
 from foldwise.tables.limits import Limits
-from foldwise.tables.parquet_files import write_parquet
 from foldwise.tables.reading import read_file
+from foldwise.tables.sizes import write_sized
 from foldwise.tables.summary import Summary, summarise
 
 
@@ -20,30 +18,28 @@ def convert(source: Path, target: Path, options: ReadOptions, limits: Limits) ->
     table = read_file(source, options, limits, target.parent)
     limits.require_room(target.parent, source.stat().st_size)
     # One after the other, since each takes memory and keeps both cores busy.
-    write_parquet(table.frame, target)
+    write_sized(table.frame, target)
     return summarise(table)
 
 
-def _serve(connection: Connection) -> None:
+def _convert_and_keep(source: Path, keep: Callable[[bytes], None], options: ReadOptions, limits: Limits) -> Summary:
+    target = source.with_name("table.parquet")
+    summary = convert(source, target, options, limits)
+    # The blob takes the room that the working file gives up.
+    limits.require_room(target.parent, 0)
+    content = target.read_bytes()
+    target.unlink()
+    keep(content)
+    return summary
+
+
+def serve(connection: Connection) -> None:
     connection.send("ready")
     while True:
         job = connection.recv()
         try:
-            connection.send(convert(*job))
-        except FoldwiseError as error:
+            connection.send(_convert_and_keep(*job))
+        except (FoldwiseError, OSError) as error:
             connection.send(error)
         except BaseException:  # A panic in polars is no `Exception`.
             connection.send(RuntimeError(f"The reader failed:\n{traceback.format_exc()}"))
-
-
-def _end_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
-
-
-if __name__ == "__main__":
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    try:
-        _serve(Connection(int(sys.argv[1])))
-    except (EOFError, OSError):
-        os._exit(0)

@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 
 from foldwise.api.dependencies import CurrentProject
 from foldwise.api.errors import describe
-from foldwise.api.pages.replies import Fields, Form, go_to, page
+from foldwise.api.pages.replies import Fields, Form, PageRoute, go_to, page
 from foldwise.api.pages.run_form import read_request
 from foldwise.api.routes.datasets import upload_dataset
 from foldwise.errors import FoldwiseError
@@ -23,7 +23,7 @@ from foldwise.services import datasets, runs
 from foldwise.services.project import Project
 from foldwise.services.submission import submit
 
-router = APIRouter()
+router = APIRouter(route_class=PageRoute)
 
 _N_RECENT = 5
 

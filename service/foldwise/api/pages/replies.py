@@ -11,6 +11,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.datastructures import ImmutableMultiDict
 from starlette.requests import HTTPConnection
 
+from foldwise.api.bounding import BoundedRoute
 from foldwise.api.sessions import COOKIE
 from foldwise.errors import TooLargeError
 from foldwise.reports.rendering import POLICY, render
@@ -19,6 +20,11 @@ from foldwise.reports.rendering import POLICY, render
 _MOST_FORM_BYTES = 256 * 1024
 
 Fields = ImmutableMultiDict[str, str]
+
+
+class PageRoute(BoundedRoute):
+    # A form that is too large is then refused as a form.
+    largest_body = 4 * _MOST_FORM_BYTES
 
 
 def page(request: HTTPConnection, template: str, status: int = 200, **values: Any) -> HTMLResponse:

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from foldwise.api.dependencies import CurrentProject
-from foldwise.api.pages.replies import go_to, page
+from foldwise.api.pages.replies import PageRoute, go_to, page
 from foldwise.errors import ConflictError
 from foldwise.reports.runs import describe_run
 from foldwise.runs.registry import RUN_KINDS
@@ -14,7 +14,7 @@ from foldwise.schemas.base import PageQuery
 from foldwise.schemas.runs import RunQuery
 from foldwise.services import reports, runs, studies
 
-router = APIRouter()
+router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/runs")

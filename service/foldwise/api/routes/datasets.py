@@ -1,23 +1,26 @@
 """Datasets."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
 from typing import Annotated
 
-from anyio import CapacityLimiter, to_thread
 from fastapi import Query, Request, Response
 
 from foldwise.api.dependencies import CurrentProject, IdempotencyKey
 from foldwise.api.files import file_route, send_file
+from foldwise.api.queueing import Line, explain_loss
 from foldwise.api.routing import make_router
 from foldwise.api.upload_forms import FORM_BODY, receive_form
 from foldwise.api.uploads import FILE_BODY, Spool, receive_file, spooling
+from foldwise.processes.allowance import commit
+from foldwise.processes.supervisor import ChildLostError
 from foldwise.schemas.base import FileQuery, PageQuery
 from foldwise.schemas.datasets import Dataset, DatasetPage, RowPage, UploadOptions
 from foldwise.services import datasets
 from foldwise.services.project import Project
 
 router = make_router("/v1/datasets", "datasets")
-# Uploads that wait for a reader must not take the threads of all other routes.
-_UPLOAD_THREADS = CapacityLimiter(64)
 
 
 @router.post("", status_code=201, openapi_extra={"requestBody": FORM_BODY})
@@ -25,9 +28,9 @@ async def upload_dataset(
     project: CurrentProject, request: Request, response: Response, key: IdempotencyKey = None
 ) -> Dataset:
     """Stores a CSV, JSON, JSON Lines, Parquet, Arrow or xlsx file, sent as a form. `name` defaults to the file's."""
-    async with spooling(project.store) as spool:
+    async with _receiving(request, project) as spool:
         options = await receive_form(request, spool)
-        return _created(await _store(project, spool, options, key), response)
+        return _created(await _store(request, project, spool, options, key), response)
 
 
 @router.post("/raw", status_code=201, openapi_extra={"requestBody": FILE_BODY})
@@ -39,9 +42,9 @@ async def upload_raw_dataset(
     key: IdempotencyKey = None,
 ) -> Dataset:
     """Stores a CSV, JSON, JSON Lines, Parquet, Arrow or xlsx file, sent as the whole body."""
-    async with spooling(project.store) as spool:
+    async with _receiving(request, project) as spool:
         await receive_file(request, spool)
-        return _created(await _store(project, spool, options, key), response)
+        return _created(await _store(request, project, spool, options, key), response)
 
 
 @router.get("")
@@ -74,8 +77,23 @@ def delete_dataset(id: str, project: CurrentProject) -> None:
     datasets.delete_dataset(project, id)
 
 
-async def _store(project: Project, spool: Spool, options: UploadOptions, key: str | None) -> Dataset:
-    return await to_thread.run_sync(datasets.upload, project, spool.path, options, key, limiter=_UPLOAD_THREADS)
+@asynccontextmanager
+async def _receiving(request: Request, project: Project) -> AsyncIterator[Spool]:
+    # An upload cannot be begun again, and has a process of its own for whatever is costly.
+    commit()
+    with request.app.state.uploads.joining(project.id):
+        async with spooling(project.store) as spool:
+            yield spool
+
+
+async def _store(request: Request, project: Project, spool: Spool, options: UploadOptions, key: str | None) -> Dataset:
+    line: Line = request.app.state.uploads
+    try:
+        return await line.serve(
+            project.id, request.receive, partial(datasets.upload, project, spool.path, options, key)
+        )
+    except ChildLostError as lost:
+        raise explain_loss(lost.cause) from None
 
 
 def _created(dataset: Dataset, response: Response) -> Dataset:

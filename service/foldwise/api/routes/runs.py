@@ -1,6 +1,6 @@
 """Runs: a collection for each kind, and the routes that all kinds share."""
 
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from typing import Annotated, Any
 
@@ -10,11 +10,13 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 from typing_extensions import TypeAliasType
 
-from foldwise.api.dependencies import CallerPatience, CurrentProject, IdempotencyKey, Patience
-from foldwise.api.errors import DATABASE_TROUBLE
+from foldwise.api.bounding import Handler, answer_with
+from foldwise.api.dependencies import CallerPatience, CurrentProject, IdempotencyKey, caller_patience
+from foldwise.api.errors import DATABASE_TROUBLE, ProblemError
 from foldwise.api.files import file_route, send_file
 from foldwise.api.following import LAST_EVENT_ID, stream_events, wait_for_end
-from foldwise.api.routing import make_router
+from foldwise.api.routing import StrictRoute, make_router
+from foldwise.errors import TooManyError
 from foldwise.runs.protocol import RunKind
 from foldwise.runs.registry import RUN_KINDS
 from foldwise.schemas.base import TableQuery
@@ -23,7 +25,37 @@ from foldwise.services import runs
 from foldwise.services.project import Project
 from foldwise.services.submission import submit
 
-router = make_router("/v1", "runs")
+# Names a reply's run while it is unfinished. It goes no further than `WaitingRoute`.
+_UNFINISHED_RUN = "Foldwise-Unfinished-Run"
+
+
+class WaitingRoute(StrictRoute):
+    """Does the waiting that `Prefer` asks for once the route has answered, so that it holds no process or thread."""
+
+    def get_route_handler(self) -> Handler:
+        handle = super().get_route_handler()
+
+        async def handle_patiently(request: Request) -> Response:
+            patience = await caller_patience(request, request.headers.get("Prefer"))
+            at_once = await handle(request)
+            # In a call process the header stays, for the API process to act on.
+            if patience.watch is None or (run_id := at_once.headers.get(_UNFINISHED_RUN)) is None:
+                return at_once
+            del at_once.headers[_UNFINISHED_RUN]
+            if not patience.seconds:
+                return at_once
+            await wait_for_end(patience.watch, run_id, patience.seconds)
+            try:
+                later = await answer_with(request, partial(_send_run, run_id, at_once.headers.get("Location")))
+            except (*DATABASE_TROUBLE, ProblemError, TooManyError):
+                # The run is stored, and a refusal would keep its id from the caller.
+                return at_once
+            return at_once if later.status_code == 503 else later
+
+        return handle_patiently
+
+
+router = make_router("/v1", "runs", WaitingRoute)
 
 _any_run: Any = reduce(or_, (kind.run_type for kind in RUN_KINDS.values()))
 Run = TypeAliasType("Run", Annotated[_any_run, Field(discriminator="kind")])
@@ -34,34 +66,32 @@ _EVENT_RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-async def _await_run(project: Project, run_id: str, patience: Patience, kind: str | None = None) -> RunBase:
-    return await _wait_for(project, await run_in_threadpool(runs.get_run, project, run_id, kind), patience)
+def _send_run(run_id: str, location: str | None, project: Project) -> Response:
+    """A `location` says that this request made the run."""
+    run = runs.get_run(project, run_id)
+    status = 200 if location is None else 202 if run.status in UNFINISHED else 201
+    headers = {"Location": location} if location else None
+    return Response(run.model_dump_json(by_alias=True), status, headers, "application/json")
 
 
-async def _wait_for(project: Project, run: RunBase, patience: Patience) -> RunBase:
-    if run.status not in UNFINISHED or not patience.seconds:
-        return run
-    await wait_for_end(patience.watch, run.id, patience.seconds)
-    try:
-        return await run_in_threadpool(runs.get_run, project, run.id)
-    except DATABASE_TROUBLE:
-        # The run is stored, and a 503 would keep its id from the caller.
-        return run
+def _marked(run: RunBase, response: Response) -> RunBase:
+    if run.status in UNFINISHED:
+        response.headers[_UNFINISHED_RUN] = run.id
+    return run
 
 
 def _add_collection(kind: RunKind[Any]) -> None:
-    async def create(
+    def create(
         body: Any, project: CurrentProject, patience: CallerPatience, response: Response, key: IdempotencyKey = None
     ) -> RunBase:
-        accepted = await run_in_threadpool(lambda: runs.get_run(project, submit(project, kind, body, key)))
-        run = await _wait_for(project, accepted, patience)
+        run = runs.get_run(project, submit(project, kind, body, key))
         response.headers["Location"] = f"{router.prefix}/{kind.collection}/{run.id}"
         if patience.seconds is not None and run.status not in UNFINISHED:
             response.status_code = 201
-        return run
+        return _marked(run, response)
 
-    async def get(id: str, project: CurrentProject, patience: CallerPatience) -> RunBase:
-        return await _await_run(project, id, patience, kind.name)
+    def get(id: str, project: CurrentProject, _patience: CallerPatience, response: Response) -> RunBase:
+        return _marked(runs.get_run(project, id, kind.name), response)
 
     create.__annotations__["body"] = kind.request_type
     router.post(
@@ -92,9 +122,9 @@ def list_runs(query: Annotated[RunQuery, Query()], project: CurrentProject) -> R
 
 
 @router.get("/runs/{id}", response_model=Run)
-async def get_run(id: str, project: CurrentProject, patience: CallerPatience) -> RunBase:
+def get_run(id: str, project: CurrentProject, _patience: CallerPatience, response: Response) -> RunBase:
     """A run of any kind."""
-    return await _await_run(project, id, patience)
+    return _marked(runs.get_run(project, id), response)
 
 
 @router.get("/runs/{id}/events", response_class=Response, responses=_EVENT_RESPONSES)

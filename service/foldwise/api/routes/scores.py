@@ -1,14 +1,20 @@
 """Scoring, and the catalogue of metrics."""
 
-from collections.abc import Callable
-from typing import TypeVar
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 
 from fastapi import Request, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
 
-from foldwise.api.dependencies import call_limits
-from foldwise.api.routing import make_router
-from foldwise.schemas.reports import MetricPage, Report, ReportOptions
+from foldwise.api import json_bodies
+from foldwise.api.bounding import Handler
+from foldwise.api.dependencies import Limits, call_limits
+from foldwise.api.errors import MOST_ERRORS
+from foldwise.api.routing import StrictRoute, make_router
+from foldwise.processes.allowance import spend
+from foldwise.schemas.reports import MetricPage, Report
 from foldwise.schemas.scores import (
     ClassificationScoreRequest,
     ConfusionScoreRequest,
@@ -19,10 +25,43 @@ from foldwise.schemas.scores import (
 from foldwise.services import scores
 from foldwise.services.call_limits import CallLimits
 
-Body = TypeVar("Body", bound=ReportOptions)
-FEW_ROWS, FEW_CLASSES = 2000, 20
+_SECONDS_A_BYTE, _SECONDS_AN_ERROR = 1e-7, 1e-5
+# Scoring has threads of its own, which neither wait for the database nor are taken by those who do.
+_threads = ThreadPoolExecutor(4, "scoring")
 
-router = make_router("/v1", "scores")
+
+class ScoringRoute(StrictRoute):
+    """Parses, validates, scores and writes in one step on a thread. FastAPI would do some of it on the event loop.
+
+    An endpoint with a body takes that and the limits, and nothing else.
+    """
+
+    largest_body = 256 * 1024
+
+    async def handle_body(self, request: Request, body: bytes, handle: Handler) -> Response:
+        step = (self._score, body, await call_limits(request))
+        response = await asyncio.get_running_loop().run_in_executor(_threads, copy_context().run, *step)
+        return response or await super().handle_body(request, body, handle)
+
+    def _score(self, body: bytes, limits: CallLimits) -> Response | None:
+        """None if there is nothing to validate, which FastAPI puts in its own words."""
+        spend(_SECONDS_A_BYTE * len(body))
+        if not body or (document := json_bodies.parse(body)) is None:
+            return None
+        try:
+            valid = self.endpoint.__annotations__["body"].model_validate(document)
+        except ValidationError as error:
+            spend(_SECONDS_AN_ERROR * error.error_count())
+            found = error.errors(include_url=False)[:MOST_ERRORS]
+            raise RequestValidationError(
+                [own | {"loc": ("body", *own["loc"])} for own in found], body=document
+            ) from None
+        # A large body would otherwise be in memory twice while it is scored.
+        del document
+        return Response(self.endpoint(valid, limits).model_dump_json(), media_type="application/json")
+
+
+router = make_router("/v1", "scores", ScoringRoute)
 
 
 @router.get("/metrics")
@@ -31,42 +70,25 @@ def list_metrics() -> MetricPage:
     return scores.list_metrics()
 
 
-@router.post("/scores/classification", response_model=Report)
-async def score_classification(body: ClassificationScoreRequest, request: Request) -> Response:
+@router.post("/scores/classification")
+def score_classification(body: ClassificationScoreRequest, limits: Limits) -> Report:
     """Scores predicted classes, scores or probabilities against the actual classes."""
-    return await _reply(scores.score_classification, body, request, _is_brief(body))
+    return scores.score_classification(body, limits)
 
 
-@router.post("/scores/confusion", response_model=Report)
-async def score_confusion(body: ConfusionScoreRequest, request: Request) -> Response:
+@router.post("/scores/confusion")
+def score_confusion(body: ConfusionScoreRequest, limits: Limits) -> Report:
     """Scores a confusion matrix of frequencies."""
-    return await _reply(scores.score_confusion, body, request, len(body.labels) <= FEW_CLASSES)
+    return scores.score_confusion(body, limits)
 
 
-@router.post("/scores/regression", response_model=Report)
-async def score_regression(body: RegressionScoreRequest, request: Request) -> Response:
+@router.post("/scores/regression")
+def score_regression(body: RegressionScoreRequest, limits: Limits) -> Report:
     """Scores predicted numbers against the actual ones."""
-    return await _reply(scores.score_regression, body, request, len(body.actual) <= FEW_ROWS)
+    return scores.score_regression(body, limits)
 
 
 @router.post("/scores/folds")
-def score_folds(body: FoldScoreRequest) -> FoldScoreResult:
+def score_folds(body: FoldScoreRequest, _limits: Limits) -> FoldScoreResult:
     """Estimates and compares fold scores from a cross-validation done elsewhere, by the corrected resampled t."""
     return scores.score_folds(body)
-
-
-def _is_brief(body: ClassificationScoreRequest) -> bool:
-    named = [*(body.labels or ()), *(body.probabilities or ())]
-    return (
-        len(body.actual) <= FEW_ROWS and len({*body.actual, *(body.predicted or ())[:FEW_ROWS], *named}) <= FEW_CLASSES
-    )
-
-
-async def _reply(score: Callable[[Body, CallLimits], Report], body: Body, request: Request, is_small: bool) -> Response:
-    """A call that takes a millisecond or so is answered on the event loop, since a thread would double that."""
-    limits = await call_limits(request)
-
-    def answer() -> Response:
-        return Response(score(body, limits).model_dump_json(), media_type="application/json")
-
-    return answer() if is_small and body.intervals.method == "none" else await run_in_threadpool(answer)

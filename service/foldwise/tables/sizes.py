@@ -1,0 +1,39 @@
+"""A table's size in bytes. Its file does not tell: a long text that repeats takes hardly any room there."""
+
+import io
+from pathlib import Path
+
+import polars as pl
+
+from foldwise.tables.frame import Frame, height
+from foldwise.tables.parquet_files import FORMAT_VERSION
+
+CELL_BYTES = 8
+_TEXT_BYTES = "foldwise_text_bytes"
+
+
+def count_bytes(frame: Frame) -> int:
+    """With each copy of a text counted, as it is once the table is written out."""
+    return CELL_BYTES * height(frame) * len(frame) + _count_text_bytes(frame)
+
+
+def write_sized(frame: Frame, target: Path | io.BytesIO) -> None:
+    """A stored table that says how much text it holds."""
+    metadata = {"foldwise_format": FORMAT_VERSION, _TEXT_BYTES: str(_count_text_bytes(frame))}
+    pl.DataFrame(frame).write_parquet(target, compression="zstd", compression_level=1, metadata=metadata)
+
+
+def to_sized_parquet(frame: Frame) -> bytes:
+    write_sized(frame, buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def stored_text_bytes(path: Path) -> float:
+    """Infinite for a file that does not say."""
+    with path.open("rb") as file:
+        return float(pl.read_parquet_metadata(file).get(_TEXT_BYTES, "inf"))
+
+
+def _count_text_bytes(frame: Frame) -> int:
+    texts = (column for column in frame.values() if column.dtype == pl.String)
+    return sum(int(column.str.len_bytes().cast(pl.Int64).sum()) for column in texts)
