@@ -147,7 +147,7 @@ def _leave_out_object_default(schema: dict[str, Any]) -> None:
 
 
 def _name_scalars(document: dict[str, Any]) -> None:
-    """openapi-generator's own unions read 2 as true in Java. With names, they can be mapped to the language's `any`."""
+    """openapi-generator's Java classes for these unions lose values. With names, they can be mapped to `Object`."""
     for schema in _objects(document):
         choices = schema.get("anyOf", ())
         for name, types in _SCALARS.items():

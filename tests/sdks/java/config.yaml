@@ -14,5 +14,5 @@ additionalProperties:
   useOneOfInterfaces: true
   # Its methods do not compile beside those interfaces, and no operation needs them.
   supportUrlQuery: false
-# The generator's own types for these read the number 2 as `true`.
+# The generator's own classes for these lose the value: with `native`, the number 2 becomes `true`.
 schemaMappings: {Cell: java.lang.Object, Label: java.lang.Object, LabelOrNumber: java.lang.Object}
