@@ -115,10 +115,12 @@ def test_large_bodies_and_replies_cross_as_files(service, handed_over):
 
 
 def test_a_copy_is_limited_in_bytes(service):
-    dataset = service.upload(b"text,y\n" + (b"x" * 30_000 + b",rare\n") * 2 + b"a,usual\n" * 2000)
+    dataset = service.upload(b"text,y\n" + (b"x" * 30_000 + b",rare\n") * 8 + b"a,usual\n" * 2000)
     before, path = files_of(service), f"/v1/datasets/{dataset['id']}/rebalanced"
-    refusal = service.refused(path, target="y", rebalance={"kind": "oversample"})
-    assert (refusal["code"], f"{math.ceil(2000 * 30_042 / 2**20)} MB" in refusal["detail"]) == ("run_too_large", True)
+    for kind in ("oversample", "smote"):
+        refusal = service.refused(path, target="y", rebalance={"kind": kind})
+        assert refusal["code"] == "run_too_large"
+        assert f"{math.ceil(2000 * 30_042 / 2**20)} MB" in refusal["detail"]
     assert files_of(service) == before
     assert service.ok(path, target="y", rebalance={"kind": "oversample", "ratio": 0.5})["n_rows"] == 3000
 

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from foldwise.tables import downloads
-from foldwise.tables.sizes import count_bytes, stored_text_bytes, to_sized_parquet
+from foldwise.tables.sizes import stored_text_bytes, to_sized_parquet
 from foldwise.tables.writing import to_file
 
 TEXTS = pl.Series(["=1+1", None, "text", 'a "b"\n' * 50, "é", '],"next_cursor":null}'] * 5)
@@ -20,7 +20,5 @@ def test_the_pieces_join_to_the_whole_file(monkeypatch, frame, format_):
 
 
 def test_every_copy_of_a_text_counts(tmp_path):
-    frame = {"text": pl.Series(["é" * 500_000]).gather([0] * 5000)}
-    assert count_bytes(frame) == 5000 * (1_000_000 + 8)
-    (tmp_path / "table").write_bytes(to_sized_parquet({"text": frame["text"][:3]}))
+    (tmp_path / "table").write_bytes(to_sized_parquet({"text": pl.Series(["é" * 500_000, None] * 3)}))
     assert stored_text_bytes(tmp_path / "table") == 3_000_000

@@ -1,5 +1,8 @@
 """Tables made from another for people who train elsewhere: partitions, fold columns and rebalanced copies."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
@@ -19,6 +22,7 @@ from foldwise.schemas.derived import FoldsRequest, PartitionRequest, RebalancedR
 from foldwise.schemas.splits import HoldoutSplit, KFoldSplit
 from foldwise.tables.arrays import as_categories
 from foldwise.tables.frame import Frame, height, require_column, type_of
+from foldwise.tables.sizes import CELL_BYTES, text_bytes
 from foldwise.wording import count, quote, quote_all
 
 Derived = tuple[list[Frame], list[Notice]]
@@ -59,7 +63,7 @@ def add_folds(frame: Frame, request: FoldsRequest) -> Derived:
     return [frame | added], notices
 
 
-def rebalance(frame: Frame, request: RebalancedRequest) -> Derived:
+def rebalance(frame: Frame, request: RebalancedRequest, most_mb: int) -> Derived:
     for location, name in [("target", request.target), *(("categorical", name) for name in request.categorical)]:
         require_column(name, frame, location)
     if request.rebalance.correct_priors:
@@ -86,12 +90,31 @@ def rebalance(frame: Frame, request: RebalancedRequest) -> Derived:
     if how.kind == "smote":
         synthesis = how.synthesise(sample)
         donors = synthesis.donors | {request.target: synthesis.bases}
+        _check_growth(
+            frame, len(sample) + len(synthesis.bases), lambda name: np.append(sample.rows, donors[name]), most_mb
+        )
         blended = {name: _with_blends(cells, sample.rows, synthesis, donors.get(name)) for name, cells in frame.items()}
         return [blended], [*notices, *synthesis.notices]
     balanced, _ = how.apply(sample)
     names = _new_columns(frame, ["weight"] if how.kind == "class_weights" else [])
     added = dict.fromkeys(names, pl.Series(balanced.weights))
-    return [_gather(frame, np.repeat(balanced.rows, balanced.counts)) | added], notices
+    rows = np.repeat(balanced.rows, balanced.counts)
+    _check_growth(frame, len(rows), lambda _: rows, most_mb)
+    return [_gather(frame, rows) | added], notices
+
+
+def _check_growth(frame: Frame, n_rows: int, sources: Callable[[str], Ints], most_mb: int) -> None:
+    """Before the copy is made. `sources` gives the rows that a text column's cells would be taken from."""
+    if n_rows <= height(frame):
+        return
+    texts = (name for name, cells in frame.items() if cells.dtype == pl.String)
+    size = CELL_BYTES * n_rows * len(frame) + sum(int(text_bytes(frame[name])[sources(name)].sum()) for name in texts)
+    if size > most_mb * 2**20:
+        message = (
+            f"The copy would hold {math.ceil(size / 2**20):,} MB, and the limit is {most_mb:,} "
+            "(FOLDWISE_MAX_UNPACKED_MB). Lower `ratio`, undersample, or leave out columns of long texts."
+        )
+        raise InvalidInputError("run_too_large", message, "rebalance")
 
 
 def _assign(

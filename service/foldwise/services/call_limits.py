@@ -59,7 +59,7 @@ UNLIMITED = CallLimits(math.inf, math.inf)
 def _seconds_to_score(predictions: Predictions, resamples: int, steps: int) -> float:
     """A generous estimate. Each class has its own metrics and curves, and each pair of them a cell."""
     k = predictions.n_classes if isinstance(predictions, ClassPredictions) else 2
-    return 1e-7 * steps + 2e-6 * len(predictions) * k + k * (1e-3 + 2e-6 * resamples) + 1e-6 * k * k
+    return 2e-7 * steps + 2e-6 * len(predictions) * k + k * (1e-3 + 2e-6 * resamples) + 1e-6 * k * k
 
 
 def _steps_a_resample(predictions: Predictions, intervals: Intervals) -> int:

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from sqlalchemy import Connection
@@ -19,8 +20,8 @@ from foldwise.services.project import Project, make_key, require_room
 from foldwise.store import datasets
 from foldwise.store.blobs import dataset_key
 from foldwise.store.store import new_id
-from foldwise.tables.frame import Frame, ReadTable, height
-from foldwise.tables.sizes import count_bytes, to_sized_parquet
+from foldwise.tables.frame import Frame, ReadTable
+from foldwise.tables.sizes import to_sized_parquet
 
 Request = TypeVar("Request", bound=Derivation)
 
@@ -38,7 +39,8 @@ def add_folds(project: Project, parent_id: str, request: FoldsRequest, idempoten
 
 
 def rebalance(project: Project, parent_id: str, request: RebalancedRequest, idempotency_key: str | None) -> Dataset:
-    return _derive(project, parent_id, request, idempotency_key, ("rebalanced",), derivation.rebalance)[0]
+    make = partial(derivation.rebalance, most_mb=project.store.settings.max_unpacked_mb)
+    return _derive(project, parent_id, request, idempotency_key, ("rebalanced",), make)[0]
 
 
 def _derive(
@@ -59,9 +61,7 @@ def _derive(
             raise InvalidInputError("sealed_dataset", message)
         # A small table can have a very large copy.
         spend(math.inf)
-        whole = RequestInputs(project).frame(parent.id, None)
-        frames, notices = make(whole, request)
-        _check_growth(whole, frames, project.store.settings.max_unpacked_mb)
+        frames, notices = make(RequestInputs(project).frame(parent.id, None), request)
         ids, made = _ids(new_id("ds"), len(roles)), []
         for own_id, role, frame in zip(ids, roles, frames, strict=True):
             table = ReadTable(frame, parent.read_as, [*warn_of_copies(parent), *notices])
@@ -78,17 +78,6 @@ def _derive(
         require_room(project.store, sum(map(len, blobs.values())))
         first_id = project.create(ids[0], key, blobs, add_rows)
     return [get_dataset(project, own_id) for own_id in _ids(first_id, len(roles))]
-
-
-def _check_growth(parent: Frame, made: Sequence[Frame], limit_mb: int) -> None:
-    """Until they are hashed and written, the copies of a text share its memory."""
-    size_mb = math.ceil(sum(map(count_bytes, made)) / 2**20)
-    if size_mb > limit_mb and sum(map(height, made)) > height(parent):
-        message = (
-            f"The copy would hold {size_mb:,} MB, and the limit is {limit_mb:,} (FOLDWISE_MAX_UNPACKED_MB). Lower "
-            "`ratio`, undersample, or leave out columns of long texts."
-        )
-        raise InvalidInputError("run_too_large", message, "rebalance")
 
 
 def _ids(first: str, count: int) -> list[str]:

@@ -24,20 +24,24 @@ from foldwise.services.project import Project
 from foldwise.services.runs import get_run
 from foldwise.wording import quote, suggest
 
-# What a report is charged for its plots, beside the bytes that it reads.
-_SECONDS_TO_DRAW = 0.1
+_SECONDS_A_PLOT = 0.03
 
 
 def run_report(project: Project, run_id: str) -> Document:
     run = get_run(project, run_id)
-    return describe_run(run, gather_context(project, run))
+    return charged(describe_run(run, gather_context(project, run)))
 
 
 def study_report(project: Project, study_id: str) -> Document:
-    spend(_SECONDS_TO_DRAW)
     study = studies.get_study(project, study_id)
     trials = _all_trials(lambda query: studies.list_trials(project, study_id, query))
-    return describe_study(study, [trial for trial in trials if trial.number < study.n_trials])
+    return charged(describe_study(study, [trial for trial in trials if trial.number < study.n_trials]))
+
+
+def charged(document: Document) -> Document:
+    """For the drawing of its plots. The bytes that it was made from have been charged for already."""
+    spend(_SECONDS_A_PLOT * len(document.plots))
+    return document
 
 
 def find_plot(document: Document, name: str) -> Plot:
@@ -50,7 +54,6 @@ def find_plot(document: Document, name: str) -> Plot:
 def gather_context(project: Project, run: RunBase) -> Context:
     """As much as is left: a run outlives its dataset and its model."""
     request: RunRequest = vars(run)["request"]
-    spend(_SECONDS_TO_DRAW if run.status == "succeeded" else 0)
     context = Context()
     with suppress(NotFoundError):
         dataset = get_dataset(project, request.dataset_id)

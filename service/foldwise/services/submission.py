@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 
 from foldwise import __version__
 from foldwise.errors import InvalidInputError, Notice, TooManyError
+from foldwise.processes.allowance import spend
 from foldwise.runs.protocol import RunKind
 from foldwise.schemas.datasets import Data, Dataset
 from foldwise.schemas.runs import Provenance, RunRequest
@@ -37,6 +38,7 @@ def submit(project: Project, kind: RunKind[Any], request: RunRequest, idempotenc
             message = f"The dataset {dataset.id} is a sealed test set. Train on other data, then evaluate on it."
             raise InvalidInputError("sealed_dataset", message, "data.dataset_id")
         request = request.model_copy(update={"data": Data(dataset_id=dataset.id)})
+        spend(_seconds_to_assign_groups(request, dataset.n_rows))
         checked = kind.check(request, dataset, RequestInputs(project, inline.frame if inline else None, dataset.n_rows))
         run_id = new_id("run")
 
@@ -73,6 +75,13 @@ def _within_limits(settings: Settings, request: RunRequest) -> RunRequest:
         message = f"A run may take {longest:,.10g} seconds (FOLDWISE_MAX_RUN_SECONDS). Ask for no more than that."
         raise InvalidInputError("timeout_too_long", message, "timeout_seconds")
     return request.model_copy(update={"timeout_seconds": request.timeout_seconds or longest})
+
+
+def _seconds_to_assign_groups(request: RunRequest, n_rows: int) -> float:
+    """The check of a grouped split makes the folds of every repeat, which costs more than reading the table."""
+    parts = vars(request).values()
+    grouped = (part for part in parts if getattr(part, "group_by", None) or getattr(part, "group_duplicates", False))
+    return sum(getattr(split, "repeats", 1) * (1e-3 + 2e-7 * n_rows) for split in grouped)
 
 
 def _require_place_in_queue(connection: Connection, project: Project) -> None:

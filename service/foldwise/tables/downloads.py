@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from foldwise.tables.frame import Frame, height
-from foldwise.tables.sizes import CELL_BYTES
+from foldwise.tables.sizes import CELL_BYTES, text_bytes
 from foldwise.tables.writing import MEDIA_TYPES, to_file
 
 PIECE_BYTES = 32 * 2**20
@@ -47,5 +47,5 @@ def _ends_of_pieces(frame: Frame) -> list[int]:
     sizes = np.full(height(frame), sum(CELL_BYTES + len(name) for name in frame))
     for column in frame.values():
         if column.dtype == pl.String:
-            sizes += column.str.len_bytes().fill_null(0).to_numpy()
+            sizes += text_bytes(column)
     return [*(np.flatnonzero(np.diff(np.cumsum(sizes) // PIECE_BYTES)) + 1).tolist(), height(frame)]

@@ -5,16 +5,17 @@ from pathlib import Path
 
 import polars as pl
 
-from foldwise.tables.frame import Frame, height
+from foldwise.core.arrays import Ints
+from foldwise.tables.frame import Frame
 from foldwise.tables.parquet_files import FORMAT_VERSION
 
 CELL_BYTES = 8
 _TEXT_BYTES = "foldwise_text_bytes"
 
 
-def count_bytes(frame: Frame) -> int:
-    """With each copy of a text counted, as it is once the table is written out."""
-    return CELL_BYTES * height(frame) * len(frame) + _count_text_bytes(frame)
+def text_bytes(column: pl.Series) -> Ints:
+    """Of each cell of a text column."""
+    return column.str.len_bytes().fill_null(0).cast(pl.Int64).to_numpy()
 
 
 def write_sized(frame: Frame, target: Path | io.BytesIO) -> None:
@@ -36,4 +37,4 @@ def stored_text_bytes(path: Path) -> float:
 
 def _count_text_bytes(frame: Frame) -> int:
     texts = (column for column in frame.values() if column.dtype == pl.String)
-    return sum(int(column.str.len_bytes().cast(pl.Int64).sum()) for column in texts)
+    return sum(int(text_bytes(column).sum()) for column in texts)

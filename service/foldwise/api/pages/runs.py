@@ -26,7 +26,7 @@ def list_runs(request: Request, project: CurrentProject, query: Annotated[RunQue
 def show_run(id: str, request: Request, project: CurrentProject) -> Response:
     run = runs.get_run(project, id)
     context = reports.gather_context(project, run)
-    return page(request, "run", run=run, dataset=context.dataset, document=describe_run(run, context))
+    return page(request, "run", run=run, dataset=context.dataset, document=reports.charged(describe_run(run, context)))
 
 
 @router.post("/runs/{id}/cancel")
