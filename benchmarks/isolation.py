@@ -16,6 +16,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import httpx
@@ -79,12 +80,17 @@ def oversampling(api: Api, scale: int) -> Send:
     return sending(api, "POST", f"/v1/datasets/{table['id']}/rebalanced", body)
 
 
-def predictions_file(api: Api, scale: int) -> Send:
+@cache
+def model_of_500_classes(api: Api) -> str:
     # Shares of 1,499 rows have many digits.
     labels = [f"c{row % 500}" for row in range(1499)]
     data = {"dataset_id": upload(api, pl.DataFrame({"x": range(1499), "y": labels}))["id"]}
     quick = {"metrics": ["accuracy"], "intervals": {"method": "none"}, "curve_points": 0}
-    model = api.run("fits", data=data, target="y", model={"kind": "baseline"}, **quick)["result"]["model_id"]
+    return api.run("fits", data=data, target="y", model={"kind": "baseline"}, **quick)["result"]["model_id"]
+
+
+def predictions_file(api: Api, scale: int) -> Send:
+    model = model_of_500_classes(api)
     rows = {"dataset_id": upload(api, pl.DataFrame({"x": range(400_000 * scale)}))["id"]}
     return sending(api, "POST", f"/v1/models/{model}/predictions/file", {"data": rows}, 1 + 400_000 * scale)
 
@@ -157,7 +163,6 @@ def wide_partition(api: Api, scale: int) -> Send:
 
 CASES = (
     oversampling,
-    predictions_file,
     large_body,
     refused_bodies,
     abandoned_calls,
@@ -165,6 +170,7 @@ CASES = (
     inline_columns,
     wide_list,
     wide_partition,
+    predictions_file,
 )
 
 
