@@ -1,6 +1,6 @@
 """How often the 95% intervals hold the truth, how wide they are, and how often they decide, beside a reference's.
 
-    .venv/bin/python -m benchmarks.interval_coverage [--samples 300] [--only TEXT ...] [--by-metric]
+    .venv/bin/python -m benchmarks.interval_coverage [--samples 300] [--only TEXT ...] [--by-metric] [--processes N]
 
 Prints the tables of docs/intervals.md.
 """
@@ -67,9 +67,10 @@ def main():
     parser.add_argument("--samples", type=int, default=300)
     parser.add_argument("--only", nargs="+", default=[""], help="run the designs whose name has one of these texts")
     parser.add_argument("--by-metric", action="store_true", help="give each metric its own line")
+    parser.add_argument("--processes", type=int, help="by default, one a core")
     arguments = parser.parse_args()
 
-    with ProcessPoolExecutor() as pool:
+    with ProcessPoolExecutor(arguments.processes) as pool:
 
         def start(designs):
             chosen = [design for design in designs if any(text in str(design) for text in arguments.only)]

@@ -5,7 +5,7 @@ A table has `y`, each candidate's predictions under its name, and perhaps `weigh
 """
 
 import numpy as np
-from scipy import stats
+from scipy import sparse, stats
 
 RESAMPLES = 500
 MAX_FPR = 0.01
@@ -34,61 +34,64 @@ LOSSES = {
 }
 
 
-def _of_numbers(name, y, own, w):
+def _of_numbers(y, own, w):
     errors, total = np.abs(y - own), w.sum(axis=1)
-    if name == "median_absolute_error":
-        order = errors.argsort()
-        return errors[order][(w[:, order].cumsum(axis=1) < total[:, None] / 2).sum(axis=1)]
-    if name == "r2":
-        return 1 - (w @ errors**2) / (w @ y**2 - (w @ y) ** 2 / total)
-    return np.sqrt(w @ errors**2 / total) if name == "rmse" else (w @ errors) / (w @ np.abs(y))
+    order = errors.argsort()
+    return {
+        "median_absolute_error": errors[order][(w[:, order].cumsum(axis=1) < total[:, None] / 2).sum(axis=1)],
+        "r2": 1 - (w @ errors**2) / (w @ y**2 - (w @ y) ** 2 / total),
+        "rmse": np.sqrt(w @ errors**2 / total),
+        "wape": (w @ errors) / (w @ np.abs(y)),
+    }
 
 
-def _of_decisions(name, y, own, w):
-    classes, decided = np.arange(own.shape[1] if own.ndim == 2 else 2), decisions(own)
-    actual, predicted = w @ (y[:, None] == classes), w @ (decided[:, None] == classes)
-    hits, total = w @ ((y[:, None] == classes) & (y == decided)[:, None]), w.sum(axis=1)
-    f1, excess = 2 * hits / (actual + predicted), hits.sum(axis=1) * total - (actual * predicted).sum(axis=1)
-    spreads = (total**2 - np.square(each).sum(axis=1) for each in (actual, predicted))
+def _of_decisions(y, own, w):
+    classes, decided = np.eye(own.shape[1] if own.ndim == 2 else 2), decisions(own)
+    actual, predicted, hits = w @ classes[y], w @ classes[decided], w @ (classes[y] * classes[decided])
+    total, by_chance = actual.sum(axis=1), (actual * predicted).sum(axis=1)
+    f1, excess = 2 * hits / (actual + predicted), hits.sum(axis=1) * total - by_chance
+    spreads = [total**2 - np.square(each).sum(axis=1) for each in (actual, predicted)]
     return {
         "precision": hits[:, 1] / predicted[:, 1],
         "recall": hits[:, 1] / actual[:, 1],
         "f1": f1[:, 1],
         "f1_macro": np.nanmean(f1, axis=1),
         "balanced_accuracy": np.nanmean(hits / actual, axis=1),
-        "kappa": excess / (total**2 - (actual * predicted).sum(axis=1)),
-        "mcc": excess / np.sqrt(np.prod(list(spreads), axis=0)),
-    }[name]
+        "kappa": excess / (total**2 - by_chance),
+        "mcc": excess / np.sqrt(spreads[0] * spreads[1]),
+    }
 
 
-def _of_ranks(name, y, own, w):
+def _of_ranks(y, own, w):
     if own.ndim == 2:
-        return np.mean([_of_ranks("roc_auc", (y == c) * 1, own[:, c], w) for c in range(own.shape[1])], axis=0)
-    order = np.argsort(-own)
-    starts = np.flatnonzero(np.diff(own[order], prepend=np.inf))
-    positives, negatives = (np.add.reduceat((w * (y == side))[:, order], starts, axis=1) for side in (1, 0))
+        areas = [_of_ranks((y == c) * 1, own[:, c], w)["roc_auc"] for c in range(own.shape[1])]
+        return {"roc_auc_ovr_macro": np.mean(areas, axis=0)}
+    # Each distinct score of a positive row is a step, and so is each run of other scores between two of them.
+    cuts = np.unique(-own[y == 1])
+    steps = np.searchsorted(cuts, -own, "left") + np.searchsorted(cuts, -own, "right")
+    n_steps = 2 * len(cuts) + 1
+    tally = sparse.csr_array((np.ones(len(y)), (steps + n_steps * (y == 0), np.arange(len(y)))), (2 * n_steps, len(y)))
+    positives, negatives = np.split((tally @ w.T).T, 2, axis=1)
     tp, fp = positives.cumsum(axis=1), negatives.cumsum(axis=1)
     tpr, fpr = tp / tp[:, -1:], fp / fp[:, -1:]
-    if name == "average_precision":
-        return np.nansum(positives * tp / (tp + fp), axis=1) / tp[:, -1]
-    if name == "ks":
-        return np.abs(tpr - fpr).max(axis=1)
-    if name == "recall_at_fpr":
-        return (tpr * (fpr <= MAX_FPR * (1 + 1e-12))).max(axis=1)
-    return (negatives * (tp - positives / 2)).sum(axis=1) / (tp[:, -1] * fp[:, -1])
+    return {
+        "average_precision": np.nansum(positives * tp / (tp + fp), axis=1) / tp[:, -1],
+        "ks": np.abs(tpr - fpr).max(axis=1),
+        "recall_at_fpr": (tpr * (fpr <= MAX_FPR * (1 + 1e-12))).max(axis=1),
+        "roc_auc": (negatives * (tp - positives / 2)).sum(axis=1) / (tp[:, -1] * fp[:, -1]),
+    }
 
 
 @np.errstate(all="ignore")
-def values(name, table, candidate, w=None):
-    """The metric under each row of weights."""
+def values(names, table, candidate, w=None):
+    """Each metric under each row of weights."""
     y, own = table["y"], table[candidate]
     w = table.get("weight", np.ones(len(y)))[None] if w is None else w
-    if name in LOSSES:
-        return w @ LOSSES[name](table, own) / w.sum(axis=1)
-    if name in ("rmse", "r2", "wape", "median_absolute_error"):
-        return _of_numbers(name, y, own, w)
-    is_ranking = name.startswith("roc_auc") or name in ("average_precision", "ks", "recall_at_fpr")
-    return (_of_ranks if is_ranking else _of_decisions)(name, y, own, w)
+    found = {name: w @ LOSSES[name](table, own) / w.sum(axis=1) for name in names if name in LOSSES}
+    for family in (_of_numbers,) if y.dtype == float else (_of_decisions, _of_ranks):
+        if not found.keys() >= {*names}:
+            found |= family(y, own, w)
+    return found
 
 
 def mean_interval(losses, weights=None, units=None):
@@ -103,14 +106,13 @@ def mean_interval(losses, weights=None, units=None):
 def intervals(names, table, random):
     """By metric, the 95% interval of `a` alone and that of a - b."""
     weights, units = table.get("weight", np.ones(len(table["y"]))), table.get("unit", np.arange(len(table["y"])))
-    found, draws, n_units = {}, None, units.max() + 1
-    for name in names:
-        if name in LOSSES:
-            a, b = (LOSSES[name](table, table[candidate]) for candidate in "ab")
-            found[name] = mean_interval(a, weights, units), mean_interval(a - b, weights, units)
-            continue
-        if draws is None:
-            draws = random.multinomial(n_units, np.full(n_units, 1 / n_units), RESAMPLES)[:, units] * weights
-        a, b = (values(name, table, candidate, draws) for candidate in "ab")
-        found[name] = tuple(np.nanpercentile(each, [2.5, 97.5]) for each in (a, a - b))
+    found, n_units = {}, units.max() + 1
+    for name in LOSSES.keys() & names:
+        a, b = (LOSSES[name](table, table[candidate]) for candidate in "ab")
+        found[name] = mean_interval(a, weights, units), mean_interval(a - b, weights, units)
+    if others := [name for name in names if name not in LOSSES]:
+        drawn = random.integers(n_units, size=(RESAMPLES, n_units)) + n_units * np.arange(RESAMPLES)[:, None]
+        counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+        a, b = (values(others, table, candidate, counts[:, units] * weights) for candidate in "ab")
+        found |= {n: tuple(np.nanpercentile(own, [2.5, 97.5]) for own in (a[n], a[n] - b[n])) for n in others}
     return found

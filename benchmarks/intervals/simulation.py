@@ -96,8 +96,9 @@ def simulate(design, samples):
             contradictions[name, 1] += (pair["p_value"] is not None and pair["p_value"] < 0.05) == (lower <= 0 <= upper)
 
     whole, findings = design.population.whole(), []
+    truths = [references.values(design.metrics, whole, candidate) for candidate in "ab"]
     for (name, is_paired), own in ends.items():
-        a, b = (references.values(name, whole, candidate)[0] for candidate in "ab")
+        a, b = (truth[name][0] for truth in truths)
         passes = (lambda _, upper: upper <= design.bound) if design.bound else None
         if is_paired:
             passes = None if a == b else (lambda lower, _: lower > 0) if a > b else (lambda _, upper: upper < 0)

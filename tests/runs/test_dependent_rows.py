@@ -118,3 +118,36 @@ def test_a_frequency_that_is_no_count_is_refused(counts):
     with pytest.raises(InvalidInputError) as refusal:
         evaluate(forecasts(0) | {"n": counts * 300}, frequency="n")
     assert refusal.value.code == "invalid_frequencies"
+
+
+def test_repeats_in_time_order_are_no_further_rows():
+    y = np.tile(np.arange(40) % 2, 10)
+    columns = {"y": y, "p": y, "day": np.arange(400) % 40, "fold": np.arange(400) % 5, "repeat": np.arange(400) // 40}
+    run = evaluate(columns, metrics=["accuracy"], fold="fold", repeat="repeat", order_by="day")
+    assert ends(run["result"]["metrics"]["accuracy"])[0] == pytest.approx(40 / (40 + 1.96**2), abs=1e-3)
+
+
+def test_shuffled_folds_do_not_hide_alike_neighbours():
+    columns = forecasts(0.9) | {"fold": np.arange(600) % 10}
+    folded, whole = (evaluate(columns, order_by="day", fold=by)["result"]["metrics"]["mae"] for by in ("fold", None))
+    assert np.ptp(ends(folded)) >= np.ptp(ends(whole)) - 1e-9
+
+
+def test_one_episode_of_positives_gives_an_auc_no_interval():
+    y = (np.abs(np.arange(600) - 310) < 8) * 1
+    columns = {"y": y, "s": y + np.random.default_rng(0).normal(size=600), "shop": np.arange(600) // 20}
+    run = run_here("evaluation", columns, scores="s", group_by="shop", metrics=["roc_auc"])
+    assert run["result"]["metrics"]["roc_auc"]["interval"] is None
+
+
+def test_a_slice_of_one_group_goes_by_time_alone():
+    columns = forecasts(0) | {"shop": np.arange(600) % 3}
+    run = evaluate(columns, group_by="shop", order_by="day", slice_by=["shop"])
+    assert {part["metrics"]["mae"]["interval"]["method"] for part in run["result"]["slices"]} == {"block_jackknife"}
+
+
+@pytest.mark.parametrize("design", [{"order_by": "day"}, {"intervals": {"method": "bootstrap"}}])
+def test_heavy_tails_are_seen_whatever_the_method(design):
+    columns = forecasts(0)
+    columns["p"][7] += 60
+    assert "heavy_tails" in codes(evaluate(columns, metrics=["mse"], **design))

@@ -76,7 +76,7 @@ class Panel:
             return SampleSize(n=int(np.count_nonzero(np.bincount(rows.groups, rows.mass))), unit="groups")
         is_scored = rows.mass > 0
         n_rows = is_scored.sum() if rows.copies is None else rows.copies[is_scored].sum()
-        return SampleSize(n=round(float(n_rows) / (self.folding.n_repeats if self.folding else 1)), unit="rows")
+        return SampleSize(n=round(float(n_rows) / rows.overlap), unit="rows")
 
     @property
     def n_rows(self) -> int:
@@ -114,7 +114,9 @@ def _slice_of(whole: Predictions, rows: Ints) -> Predictions:
     part = whole.take(rows)
     if not (isinstance(whole, ClassPredictions) and isinstance(part, ClassPredictions)):
         return part
-    expected = whole.support / whole.support.sum() * (len(rows) if part.copies is None else part.copies.sum())
+    counts = np.bincount(whole.actual, whole.copies, whole.n_classes)
+    n_rows = (len(rows) if part.copies is None else part.copies.sum()) / whole.overlap
+    expected = counts / counts.sum() * n_rows
     return replace(part, ruled_out=frozenset(np.flatnonzero((part.support == 0) & (expected > SURELY_DRAWN)).tolist()))
 
 
@@ -130,8 +132,7 @@ def read_panel(request: Scored, sources: Sources, dataset: Dataset, inputs: Inpu
     if groups is not None and not groups.any():
         message = f"Every row has the same {quote(request.group_by)}, so there are no groups to resample. Leave it out."
         raise InvalidInputError("single_group", message, "group_by")
-    # A group or a period holds all of its rows' repeats, so taking it whole already allows for them.
-    overlap = folding.n_repeats if folding and groups is None and request.order_by is None else 1
+    overlap = folding.n_repeats if folding else 1
     read = read_sources(scored, sources, dataset.sha256)
     return Panel(
         request=scored.request,

@@ -67,7 +67,9 @@ class OnRows:
             of_rows = Bounds(
                 lower, upper, interval.method, interval.standard_error and interval.standard_error / self.scale
             )
-            if bounds is None or bounds.upper - bounds.lower < NARROWEST * (upper - lower):
+            # Folds may cut across time, and then their spread knows nothing of alike neighbours.
+            narrowest = 1 if interval.method.startswith(("block_", "two_way_")) else NARROWEST
+            if bounds is None or bounds.upper - bounds.lower < narrowest * (upper - lower):
                 bounds = bounds.widened(of_rows) if bounds else of_rows
         return bounds.settled(mean, self.limits) if bounds else None
 

@@ -137,3 +137,35 @@ def test_a_difference_that_never_varies_is_found_only_in_enough_rows():
         return paired([NumberPredictions(actual=y, predicted=y + k, weights=np.ones(n)) for k in (1, 2)], "mae").p_value
 
     assert p_value(3) > 0.05 > p_value(100)
+
+
+def test_a_tie_in_wape_has_the_interval_of_a_near_tie():
+    random = np.random.default_rng(11)
+    y, errors = random.uniform(5, 50, 60).round(1), random.normal(size=60).round(1)
+    a, b = (y + errors).round(1), (y + random.permutation(errors)).round(1)
+    tie, near = (
+        paired(
+            [NumberPredictions(actual=y, predicted=own, weights=np.ones(60)) for own in (a + shift, b)], "wape"
+        ).bounds
+        for shift in (0, 1e-6)
+    )
+    assert (tie.lower, tie.upper) == pytest.approx((near.lower, near.upper), rel=0.05)
+
+
+def test_an_offset_of_the_target_moves_no_interval():
+    random = np.random.default_rng(6)
+    y, errors = random.uniform(0, 8e7, 1000), random.uniform(-1, 1, 1000)
+    near, far = (alone(numbers(errors, actual=y + k, predicted=y + k + errors), "mae") for k in (0, 1.7e12))
+    assert far.upper == pytest.approx(near.upper, rel=1e-3)
+
+
+def test_a_median_of_whole_numbers_reaches_halfway_to_the_next():
+    small, large = (numbers(np.resize(np.arange(-most, most + 1), 5000)) for most in (2, 8))
+    bounds = alone(small, "median_absolute_error")
+    assert (bounds.lower, bounds.upper) == (0.5, 1.5)
+    assert (
+        paired(
+            [small, replace(large, actual=small.actual, predicted=small.actual - large.actual)], "median_absolute_error"
+        ).bounds.upper
+        < 0
+    )

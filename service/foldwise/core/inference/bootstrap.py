@@ -9,7 +9,7 @@ from scipy import special
 
 from foldwise.core.arrays import Floats
 from foldwise.core.inference.resampler import Replicates
-from foldwise.core.inference.spread import FEWEST_UNITS, Spread, spread_of_sum
+from foldwise.core.inference.spread import FEWEST_UNITS, TIE, Spread, spread_of_sum
 
 
 def _stretch(size: float) -> tuple[float, float]:
@@ -79,4 +79,4 @@ def spread_of_replicates(replicates: Floats, size: float, n_units: float) -> Spr
     if not size >= FEWEST_UNITS:
         return Spread(math.nan)
     error = spread_of_sum(replicates).error / math.sqrt(len(replicates) - 1) * _stretch(size)[1]
-    return Spread(0.0 if error < 1e-14 * np.abs(replicates).max() else error, max(n_units - 1, 1))
+    return Spread(0.0 if error < TIE * np.abs(replicates).max() else error, max(n_units - 1, 1))

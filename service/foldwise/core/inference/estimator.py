@@ -17,8 +17,9 @@ from foldwise.core.inference.means import effective_size_of_share, mean_interval
 from foldwise.core.inference.proportions import WILSON, clopper_pearson, wilson
 from foldwise.core.inference.resampler import Replicates, Resampler
 from foldwise.core.inference.sizes import squared_mass
-from foldwise.core.inference.spread import Spread
+from foldwise.core.inference.spread import FEWEST_UNITS, TIE, Spread
 from foldwise.core.metrics.metric import Metric, Statistic, Summariser, Summary
+from foldwise.core.metrics.row_losses import RowLosses
 from foldwise.core.metrics.scorer import Scorer
 from foldwise.core.predictions import ClassPredictions, Predictions
 
@@ -82,11 +83,15 @@ class Estimator:
     @np.errstate(all="ignore")
     def resampled_ends(self, statistic: Statistic[Any], value: ArrayLike) -> tuple[Floats, Floats]:
         size, value = self.resampler.size, np.asarray(value)
+        if isinstance(statistic, Metric) and statistic.by_row is None:
+            size = self.resampler.scarce_size or size
         stretch = np.ones(())
-        if self.crossed:
+        if self.crossed and size >= FEWEST_UNITS:
             own, by_time, by_cell = (np.var(each.replicates(statistic).seen, axis=0) for each in (self, *self.crossed))
             stretch = np.sqrt(1 + np.nan_to_num(ratio(np.maximum(by_time - by_cell, 0), own)))
-            size = min(size, self.crossed[0].resampler.size)
+            # Satterthwaite's degrees of freedom, from the groups' part of the variance and the periods'.
+            part, of_periods = float(np.mean(stretch**-2)), max(self.crossed[0].resampler.size - 1, 1)
+            size = 1 + 1 / (part**2 / (size - 1) + (1 - part) ** 2 / of_periods)
         ends = bootstrap_ends(self.replicates(statistic), value, size, self.confidence, statistic.is_maximum)
         return (value + (ends[0] - value) * stretch, value + (ends[1] - value) * stretch) if self.crossed else ends
 
@@ -128,6 +133,14 @@ class Estimator:
         else:
             lower, upper, method = self.ends(metric, value)
             bounds = Bounds(float(lower), float(upper), method)
+        if metric.by_row and not metric.is_proportion and metric.name not in self.spreads:
+            # Groups, or a ratio's denominator, can hide the long tail of the rows' losses.
+            with np.errstate(all="ignore"):
+                losses = RowLosses(metric.by_row(predictions).values)
+            self.spreads[metric.name] = Jackknife.of(replace(predictions, groups=None), losses).spread()
+        if metric.step and bounds.upper - bounds.lower <= TIE * abs(value):
+            half = metric.step(predictions) / 2
+            bounds = replace(bounds, lower=value - half, upper=value + half)
         return allow_for_absent_classes(bounds, metric, self.scorer).settled(value, metric.limits(predictions))
 
     def _interval_of_losses(self, metric: Metric[Any], value: float) -> Bounds:
@@ -136,9 +149,8 @@ class Estimator:
         if self.crossed:
             spread = spread.crossed_with(*(each.jackknife(metric).spread() for each in self.crossed))
         if not metric.is_proportion:
-            # A ratio's denominator can hide the long tail of its losses.
-            is_ratio = own.losses.counted is not None
-            self.spreads[metric.name] = self.jackknife(metric.as_plain_mean()).spread() if is_ratio else spread
+            if own.losses.counted is None and own.rows.groups is None:
+                self.spreads[metric.name] = spread
             return mean_interval(own, spread, self.confidence, self.name_of("jackknife"))
         if np.isnan(spread.error) and len(own.moves) < 2:
             return Bounds(np.nan, np.nan, WILSON)
@@ -166,8 +178,11 @@ def estimators_of(
     groups, periods = candidates[0].groups, candidates[0].periods
     if periods is None or not len(periods):
         return estimators(candidates)
+    # A slice may hold one group or one time, and is then about that one alone.
+    if groups is not None and not np.ptp(periods):
+        return estimators([replace(each, periods=None) for each in candidates])
     by_time = estimators([replace(each, groups=periods) for each in candidates])
-    if groups is None:
+    if groups is None or not np.ptp(groups):
         return by_time
     cells = np.unique(groups.astype(np.int64) * (periods.max() + 1) + periods, return_inverse=True)[1]
     by_group = estimators([replace(each, periods=None) for each in candidates])

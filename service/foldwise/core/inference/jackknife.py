@@ -52,15 +52,20 @@ class Jackknife:
         return cls(rows, losses, ratio, (ratio * bottoms - tops) / (bottom - bottoms), counts, bottoms / bottom)
 
     @property
+    def overlap(self) -> float:
+        """A group holds all of its rows' repeats, so leaving it out already allows for them."""
+        return self.rows.overlap if self.rows.groups is None else 1
+
+    @property
     def n_units(self) -> float:
         """Those that the ratio counts."""
         is_counted = self.shares > 0
-        return float(is_counted.sum() if self.counts is None else self.counts[is_counted].sum()) / self.rows.overlap
+        return float(is_counted.sum() if self.counts is None else self.counts[is_counted].sum()) / self.overlap
 
     @property
     def effective_units(self) -> float:
         squares = np.square(self.shares)
-        return 1 / float(np.sum(squares if self.counts is None else squares * self.counts)) / self.rows.overlap
+        return 1 / float(np.sum(squares if self.counts is None else squares * self.counts)) / self.overlap
 
     @property
     @np.errstate(all="ignore")
@@ -98,7 +103,7 @@ class Jackknife:
         if not n_units >= FEWEST_UNITS:
             return Spread(math.nan)
         # A unit that pulls the estimate up moves it down by leaving.
-        spread, overlap = spread_of_sum(-moves, self.counts), self.rows.overlap
+        spread, overlap = spread_of_sum(-moves, self.counts), self.overlap
         n_all = len(moves) if self.counts is None else float(self.counts.sum())
         error = spread.error * math.sqrt((1 - 1 / n_all) * overlap)
         if error <= NOISE * size:

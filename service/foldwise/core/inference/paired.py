@@ -16,7 +16,7 @@ from foldwise.core.inference.estimator import Estimator
 from foldwise.core.inference.jackknife import fading
 from foldwise.core.inference.means import unseen_difference
 from foldwise.core.inference.proportions import mcnemar
-from foldwise.core.inference.spread import Reach, Spread, invert, widest
+from foldwise.core.inference.spread import TIE, Reach, Spread, fixed_reach, invert, widest
 from foldwise.core.metrics.metric import Metric
 from foldwise.core.predictions import ClassPredictions, Predictions
 
@@ -64,7 +64,10 @@ def compare(
     name = f"the difference in {metric.name}"
     a.spreads[name] = min(spread, a.spreads.get(name, spread), key=lambda each: each.contributors)
     reach: Reach = spread.reach
-    if metric.by_row is None:
+    if metric.step is not None and spread.error == 0:
+        half = (metric.step(first) + metric.step(second)) / 2
+        unseen = fixed_reach(half)
+    elif metric.by_row is None:
         unseen = _unseen_mistakes(a, b, metric, spread)
     else:
         own, other = a.jackknife(metric), b.jackknife(metric)
@@ -83,8 +86,8 @@ def _towards_the_means_test(
     As in Fieller's interval, the end towards zero takes the standard error that holds at that end.
     """
     of_mean = metric.as_plain_mean()
-    gap = abs(a.jackknife(of_mean).ratio - b.jackknife(of_mean).ratio)
-    if not gap > 0:
+    first, second = (each.jackknife(of_mean).ratio for each in (a, b))
+    if not (gap := abs(first - second)) > TIE * max(first, second):
         return own_reach
     size = abs(difference)
     at_zero = _whole_spread(a, b, of_mean, extra_error * gap / size)[0]
@@ -119,14 +122,17 @@ def _spread(a: Estimator, b: Estimator, metric: Metric[Any]) -> tuple[Spread, st
         assert isinstance(second, ClassPredictions)
         return difference_spread(first, second, metric.area_average), "delong"
     resampler, differences = a.resampler, a.replicates(metric).seen - b.replicates(metric).seen
+    size, n_units = resampler.size if metric.by_row else resampler.balanced_size, resampler.n_units
+    if not metric.by_row and resampler.scarce_size is not None:
+        size = n_units = resampler.scarce_size
+    elif _is_of_ranks(metric) and len(resampler.sizes) == 2:
+        # An order of scores is known no better than its rarer side.
+        size = min(max(float(np.nanmin(resampler.sizes)), 2), resampler.size)
+        n_units = n_units if resampler.is_grouped else size
+    spread = spread_of_replicates(differences, size, n_units)
     if not _is_of_ranks(metric):
-        size = resampler.size if metric.by_row else resampler.balanced_size
-        return spread_of_replicates(differences, size, resampler.n_units), a.name_of("bootstrap")
-    # An order of scores is known no better than its rarer side, and metrics of its thresholds are biased.
-    size = max(float(np.nanmin(resampler.sizes)), 2) if len(resampler.sizes) == 2 else resampler.balanced_size
-    spread = spread_of_replicates(
-        differences, min(size, resampler.size), resampler.n_units if resampler.is_grouped else size
-    )
+        return spread, a.name_of("bootstrap")
+    # Metrics of thresholds are biased.
     bias = float(differences.mean()) - ((a.scorer.score(metric).value or 0) - (b.scorer.score(metric).value or 0))
     return replace(spread, bias=bias), a.name_of("bootstrap")
 

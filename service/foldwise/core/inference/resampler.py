@@ -27,6 +27,7 @@ from foldwise.core.seeds import random_stream
 MOST_UNITS = 4096
 # With this many observations in every class, the made-up rows are too light to need a second evaluation.
 PLENTY = 1000
+ROWS_A_GROUP = 4
 MOST_WRITTEN_OUT = 100_000
 
 
@@ -77,6 +78,16 @@ class Resampler:
         """The effective size where each class counts alike, which a rare class brings down."""
         sizes = self.sizes[self.sizes > 0]
         return min(float(len(sizes) ** 2 / np.sum(1 / sizes)), self.size)
+
+    @cached_property
+    def scarce_size(self) -> float | None:
+        """Of two classes, the groups that the scarcer lies in, if it has so many rows in each that a made-up row
+        cannot stand for a group. A metric that sets the classes against each other then rests on that many units."""
+        if not self.is_grouped or len(self.sizes) != 2 or np.isnan(self.sizes).any():
+            return None
+        scarcer = int(self.sizes.argmin())
+        n_rows = effective_sizes(replace(self.candidates[0], groups=None))[scarcer]
+        return min(float(self.sizes[scarcer]), self.size) if n_rows > ROWS_A_GROUP * self.sizes[scarcer] else None
 
     @np.errstate(all="ignore")
     def harm_of_a_mistake(self, candidate: int, statistic: Statistic[Any], of_a_group: bool) -> float:

@@ -20,6 +20,8 @@ Reach = Callable[[float], tuple[float, float]]
 FEWEST_UNITS = 1.5
 # Johnson's term is the first of a series, and is not to be trusted where it rivals t itself.
 MOST_SHIFT = 0.5
+# Scores that differ by less than this share differ by rounding.
+TIE = 1e-9
 FEWEST_CONTRIBUTORS, SMALL_SHARE = 5, 1 / 50
 # Beyond this many standard deviations, scipy's quantiles of Student's t overflow, and a p-value is given as 0.
 FARTHEST = 25.0
@@ -86,6 +88,10 @@ def spread_of_sum(parts: Floats, counts: Floats | None = None) -> Spread:
     second = float(counted.sum())
     third, fourth = (float(np.einsum("i,i->", counted, power)) for power in (deviations, squares))
     return Spread(scale * math.sqrt(second), skew=third / second**1.5, contributors=second**2 / fourth)
+
+
+def fixed_reach(distance: float) -> Reach:
+    return lambda _: (distance, distance)
 
 
 def widest(*reaches: Reach) -> Reach:

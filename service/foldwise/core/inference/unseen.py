@@ -123,7 +123,7 @@ def _add_numbers(p: NumberPredictions, sizes: Floats, order: Ints) -> Extended:
     actual, errors = p.actual[order], (p.actual - p.predicted)[order]
     relative = np.abs(errors) / np.where(actual == 0, np.inf, np.abs(actual))
     extended = _append(p, order[[errors.argmax(), errors.argmin(), relative.argmax()]])
-    if np.ptp(np.abs(errors)) <= 1e-12 * np.abs(actual).max():
+    if np.ptp(np.abs(errors)) <= 8 * np.spacing(np.abs(actual).max()):
         spread = np.sqrt(weighted_mean(np.square(p.actual - weighted_mean(p.actual, p.mass)), p.mass))
         extended.predicted[len(p) :] += (spread + abs(errors[0])) * np.array([1, -1, 0])
     return Extended(extended, np.full(3, 0.5), np.full(3, p.mass.sum() / sizes[0]))

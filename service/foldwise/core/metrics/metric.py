@@ -111,6 +111,8 @@ class Metric(Statistic[Summary]):
     by_row: Callable[[Any], RowLosses] | None = None
     # Whether it orders any two candidates as the plain mean of those losses does, though it is not that mean.
     has_sign_of_mean: bool = False
+    # Of a metric that takes one of the rows' values, the gap to the next. Among many ties no resampling moves it.
+    step: Callable[[Any], float] | None = None
     alias_of: str | None = None
     why_undefined: Callable[[Summary], str] = _out_of_range
     # Whether a report has it unasked.

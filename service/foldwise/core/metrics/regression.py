@@ -79,6 +79,13 @@ def _even_median_error(p: NumberPredictions) -> Floats | None:
     return errors[: len(p) - middle].max() / 2 + errors[middle] / 2  # type: ignore[no-any-return]
 
 
+def _step_at_median(p: NumberPredictions) -> float:
+    sizes = _absolute_errors(p)
+    gaps = np.abs(sizes - np.quantile(sizes, 0.5, weights=p.mass, method="inverted_cdf"))
+    gaps = gaps[gaps > 8 * np.spacing(np.abs(p.actual).max())]
+    return float(gaps.min()) if len(gaps) else 0.0
+
+
 def _max_error(p: NumberPredictions) -> Recipe[Floats]:
     """Of rows that all have weight, which is all that a metric without an interval is asked about."""
     largest = np.asarray(_absolute_errors(p).max())
@@ -123,7 +130,7 @@ def _by_row(losses_of: Callable[[NumberPredictions], RowLosses]) -> Callable[[Nu
 
     def by_row(p: NumberPredictions) -> RowLosses:
         losses, sizes = losses_of(p), _absolute_errors(p)
-        if np.ptp(sizes) > ROUNDING * np.abs(p.actual).max():
+        if np.ptp(sizes) > 8 * np.spacing(np.abs(p.actual).max()):
             return losses
         error = np.sqrt(weighted_mean(_squared_deviations(p), p.mass)) + sizes[0]
         worse = [losses_of(replace(p, predicted=p.actual + move)) for move in (error, -error)]
@@ -207,6 +214,7 @@ METRICS = (
         name="median_absolute_error",
         formula="the median of |actual - predicted|",
         summariser=Summariser(_median_error, _even_median_error),
+        step=_step_at_median,
         best_constant=_middle_of_shortest_half,
     ),
     _statistic(
