@@ -20,7 +20,14 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 
 # The files that take longest go first, so that pytest-xdist's workers end together.
-SLOWEST = ("test_faults.py", "test_crashes.py", "test_executors.py", "test_dask.py", "test_compose.py")
+SLOWEST = (
+    "test_faults.py",
+    "test_crashes.py",
+    "test_executors.py",
+    "test_dask.py",
+    "test_generated.py",
+    "test_compose.py",
+)
 
 
 def pytest_collection_modifyitems(items):

@@ -61,7 +61,7 @@ def test_the_pre_release_of_httpx_1_is_not_taken():
     assert not requirements()["httpx"].specifier.contains("1.0.dev3", prereleases=True)
 
 
-@pytest.mark.parametrize("command", ["serve", "worker"])
+@pytest.mark.parametrize("command", ["serve", "worker", "cv iris --target Species --model tree"])
 def test_windows_is_sent_to_wsl_or_docker(monkeypatch, tmp_path, command):
     monkeypatch.setattr(platform, "system", lambda: "Windows")
     monkeypatch.chdir(tmp_path)

@@ -38,6 +38,12 @@ def port():
     thread.join()
 
 
+def test_the_service_reads_the_body(api):
+    offer = {"Connection": "Upgrade", "Upgrade": "h2c"}
+    body = {"actual": [1, 2], "predicted": [1, 3], "metrics": ["mae"]}
+    assert api.post("/v1/scores/regression", json=body, headers=offer).json()["metrics"]["mae"]["value"] == 0.5
+
+
 @pytest.mark.parametrize("body", BODIES)
 @pytest.mark.parametrize("step", [1, 1000])
 def test_the_body_arrives_and_the_connection_serves_again(port, body, step):

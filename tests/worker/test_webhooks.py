@@ -5,11 +5,11 @@ from dataclasses import replace
 from email.utils import formatdate
 
 import pytest
-from pydantic import SecretStr
 from sqlalchemy import select, update
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from foldwise.services.runs import cancel_run
+from foldwise.settings import Settings
 from foldwise.store import deliveries
 from foldwise.store.tables import runs
 from foldwise.worker import webhooks
@@ -130,7 +130,7 @@ def test_webhooks_that_fail_together_do_not_return_together(store, project, rece
 def test_either_secret_verifies_it_while_one_replaces_the_other(store, project, receiver):
     new, stranger = "whsec_" + "efgh" * 8, "whsec_" + "ijkl" * 8
     cancelled(project, receiver.url)
-    settings = store.settings.model_copy(update={"webhook_secret": SecretStr(f"{new},{SECRET}")})
+    settings = Settings(webhook_hosts=store.settings.webhook_hosts, webhook_secret=f"{new},{SECRET}")
     send_due(replace(store, settings=settings))
     ((_, headers, body),) = receiver.received
     assert [Webhook(new).verify(body, headers)] == receiver.events()

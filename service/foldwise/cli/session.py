@@ -15,6 +15,7 @@ from foldwise.cli.flags import Flags, UsageError
 from foldwise.cli.interrupts import interruptible, uninterrupted
 from foldwise.cli.options import Making, Output, Reading, Service
 from foldwise.cli.progress import busy
+from foldwise.cli.systems import refuse_windows
 from foldwise.cli.terminal import say, show_json
 from foldwise.cli.views import show_run
 from foldwise.client import ApiError, Client, ClientError, RunError
@@ -168,6 +169,7 @@ def _connect(service: Service, will_run: bool, stack: ExitStack) -> tuple[Client
         if not service.server.strip():
             raise UsageError("--server is empty. Give a URL such as http://localhost:8000, or leave the flag out.")
         return stack.enter_context(Client(service.server, key=service.key)), None
+    refuse_windows()
     with busy("Starting"):
         from foldwise.cli.embedded import embedded_service
 

@@ -1,7 +1,5 @@
 """Where things are stored, and how runs and large calls are carried out."""
 
-import base64
-import binascii
 import re
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,15 +9,11 @@ from pydantic import Field, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import NoDecode
 
 from foldwise.settings.base import SettingsGroup
+from foldwise.settings.webhook_secrets import webhook_keys
 
 _HOST_AND_PORT = re.compile(r"([a-z0-9_.-]+|\[[0-9a-f:.]+\])(:[1-9][0-9]{0,4})?")
-_SHORTEST_WEBHOOK_KEY = 24
 
 Days = Annotated[float, Field(gt=0, le=36_500)]
-
-
-def webhook_key(secret: SecretStr) -> bytes:
-    return base64.b64decode(secret.get_secret_value().removeprefix("whsec_"), validate=True)
 
 
 class WorkSettings(SettingsGroup):
@@ -84,11 +78,6 @@ class WorkSettings(SettingsGroup):
     @field_validator("webhook_secret")
     @classmethod
     def _check_secret(cls, secret: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
-        if secret is None and not info.data.get("webhook_hosts"):
-            return None
-        try:
-            if secret and len(webhook_key(secret)) >= _SHORTEST_WEBHOOK_KEY:
-                return secret
-        except binascii.Error:
-            pass
-        raise ValueError("webhooks are signed, and need a secret such as whsec_$(openssl rand -base64 32)")
+        if secret is not None or info.data.get("webhook_hosts"):
+            webhook_keys(secret)
+        return secret

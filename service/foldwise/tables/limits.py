@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import psutil
-
 from foldwise.errors import InvalidInputError, StorageFullError
+from foldwise.quota import total_memory
 from foldwise.settings import Settings
 from foldwise.wording import quote
 
@@ -33,7 +32,7 @@ class Limits:
             settings.max_columns,
             settings.max_unpacked_mb,
             settings.max_json_depth,
-            settings.read_memory_mb or psutil.virtual_memory().total // 2 // MB,
+            settings.read_memory_mb or total_memory() // 2 // MB,
             settings.read_seconds,
             settings.min_free_mb,
         )

@@ -28,7 +28,8 @@ def _lightgbm() -> Any:
     except (ImportError, OSError) as error:
         message = (
             f"`gradient_boosting` needs LightGBM, which this service cannot load ({error}). Install Foldwise with "
-            "its extra, as `pip install '.[boosting]'`, and the system package `libgomp1`; or use `random_forest`."
+            "its extra, as `pip install '.[boosting]'`, and OpenMP (`libgomp1` on Debian and Ubuntu, "
+            "`brew install libomp` on macOS); or use `random_forest`."
         )
         raise InvalidInputError("missing_extra", message, "model.kind") from None
     return lightgbm
