@@ -136,7 +136,7 @@ def test_a_difference_that_never_varies_is_found_only_in_enough_rows():
         y = np.arange(n, dtype=float)
         return paired([NumberPredictions(actual=y, predicted=y + k, weights=np.ones(n)) for k in (1, 2)], "mae").p_value
 
-    assert p_value(3) > 0.05 > p_value(100)
+    assert p_value(3) > 0.05 > p_value(30)
 
 
 def test_a_tie_in_wape_has_the_interval_of_a_near_tie():

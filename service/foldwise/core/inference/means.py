@@ -32,7 +32,9 @@ def unseen_difference(a: Jackknife, b: Jackknife, spread: Spread) -> Reach:
     telling = a.losses.values != b.losses.values
     if a.losses.counted is not None and b.losses.counted is not None:
         telling |= a.losses.counted != b.losses.counted
-    unseen = a.unseen(telling), b.unseen(telling)
+    # A regression's outcomes are a guess for where nothing varies, which must not outweigh a difference that was seen.
+    is_moot = a.rows.task == "regression" and telling.any()
+    unseen = [Unseen(0, 0, 1) if is_moot else each.unseen(telling) for each in (a, b)]
 
     def reach(tail: float) -> tuple[float, float]:
         (a_below, a_above), (b_below, b_above) = (_finished(*each, tail) for each in zip((a, b), unseen, strict=True))
