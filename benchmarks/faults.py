@@ -1,10 +1,11 @@
-"""Submits runs while processes are killed and frozen and PostgreSQL crashes, then checks that nothing was lost.
+"""Submits runs while processes and the database are killed and frozen, then checks that nothing was lost.
 
 Run it from the checkout's root: `.venv/bin/python -m benchmarks.faults`. It needs PostgreSQL's server binaries.
 """
 
 import argparse
 import re
+import sys
 import tempfile
 import time
 from collections import Counter
@@ -59,7 +60,9 @@ class Findings:
     wrongs: list[str]
 
 
-def disturb(runs: int, rounds: int, postgres: Postgres | None, with_dask: bool, distinct: int = 4) -> Findings:
+def disturb(
+    runs: int, rounds: int, postgres: Postgres | None, with_dask: bool, distinct: int = 4, all_kinds: bool = False
+) -> Findings:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         receiver = stack.enter_context(receiving())
@@ -67,7 +70,7 @@ def disturb(runs: int, rounds: int, postgres: Postgres | None, with_dask: bool, 
         cluster = stack.enter_context(dask_cluster(folder)) if with_dask else None
         deployment = Deployment(stack, settings, postgres, cluster)
         deployment.wait_until_whole()
-        api, faults = deployment.api, deployment.faults() * rounds
+        api, faults = deployment.api, deployment.faults(all_kinds) * rounds
         undisturbed = [outcome(api, api.run(collection, **body)) for collection, body in REQUESTS[:distinct]]
         database = stack.enter_context(closing(Database(database_url(Settings(**settings)), 60)))
         with database.write() as connection:
@@ -76,12 +79,18 @@ def disturb(runs: int, rounds: int, postgres: Postgres | None, with_dask: bool, 
 
         clients, submissions, done = ThreadPoolExecutor(2), [], []
         stack.callback(clients.shutdown, wait=False, cancel_futures=True)
+        n_ended = 0
         for place, (fault, target) in enumerate(faults, start=1):
-            numbers = range(len(submissions), runs * place // len(faults))
+            # A run that four faults in a row keep from any progress rightly fails, so none is left to meet that many.
+            due = runs * max(0, place - 3) // len(faults)
+            for submission in submissions[n_ended:due]:
+                api.ended(submission.result())
+            n_ended, numbers = due, range(len(submissions), runs * place // len(faults))
             submissions += [clients.submit(submit, api, number, distinct, receiver.url) for number in numbers]
             done.append((fault.__name__, once_busy(target())))
             fault()
             deployment.wait_until_whole()
+            print(f"{place} of {len(faults)}: {fault.__name__}", file=sys.stderr)
 
         ended = [api.ended(submission.result()) for submission in submissions]
         wrongs = [
@@ -148,7 +157,7 @@ def main() -> None:
     try:
         for name in arguments.databases:
             started, server = time.monotonic(), postgres if name == "postgresql" else None
-            findings = disturb(arguments.runs, arguments.rounds, server, with_dask=True)
+            findings = disturb(arguments.runs, arguments.rounds, server, with_dask=True, all_kinds=True)
             busy = Counter(fault for fault, in_hand in findings.faults if in_hand)
             print(
                 f"{name}: {arguments.runs} runs and {len(findings.faults)} faults in {time.monotonic() - started:.0f} s"

@@ -1,6 +1,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
 import pytest
@@ -99,9 +99,9 @@ def test_nan_is_never_stored(store, project):
 def test_postgresql_ends_the_transaction_of_a_frozen_holder(postgres, tmp_path):
     settings = Settings(data_dir=tmp_path, database_url=postgres.new_database())
     frozen = Store.open(settings.model_copy(update={"lease_seconds": 1}))
-    with closing(frozen), closing(Store.open(settings)) as other, frozen.database.engine.connect() as connection:
-        run_id = enqueue(open_project(other))
-        connection.execute(select(runs.c.id).with_for_update())
+    with closing(frozen), closing(Store.open(settings)) as other:
+        run_id, transaction = enqueue(open_project(other)), ExitStack()
+        transaction.enter_context(frozen.database.write()).execute(select(runs.c.id).with_for_update())
         assert wait_until(lambda: claim(other), "the row's lock to go").run_id == run_id
         with pytest.raises(DBAPIError):
-            connection.commit()
+            transaction.close()

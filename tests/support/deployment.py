@@ -1,7 +1,9 @@
 """A service of several processes, and the faults that can be done to it while it works."""
 
 import json
+import sqlite3
 import time
+from contextlib import closing, contextmanager, suppress
 
 import psutil
 
@@ -26,9 +28,11 @@ class Deployment:
         self._other = self._start_worker(dask_scheduler=cluster and cluster.address)
         self._dask_worker = cluster and cluster.start_worker()
 
-    def faults(self):
-        """Each with the worker whose runs it is to disturb."""
+    def faults(self, all_kinds):
+        """Each with the worker whose runs it is to disturb. Two slow kinds are left out unless `all_kinds`."""
         own = [self.kill_a_task_process, self.freeze_a_worker, self.kill_a_worker, self.kill_the_api]
+        if all_kinds:
+            own += [self.freeze_a_task_process, self.freeze_the_database]
         if self._postgres:
             own.append(self.crash_postgresql)
         faults = [(fault, lambda: self._worker) for fault in own]
@@ -44,15 +48,27 @@ class Deployment:
             all("the worker is running" in process.log for process in (self._worker, self._other))
             and (not self._cluster or _events(self._other, "the Dask workers changed", "workers")[-1:] == [1])
             and self.api.is_up()
+            and self.api.get("/v1/runs?limit=1").is_success
         )
 
     def kill_a_task_process(self):
+        for process in self._task_processes():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+    def freeze_a_task_process(self):
+        """For good: it is the worker that must end it."""
+        for process in self._task_processes():
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+
+    def _task_processes(self):
         def tasks():
-            return [process for process in descendants(self._worker) if process.ppid() != self._worker.popen.pid]
+            with suppress(psutil.NoSuchProcess):
+                return [process for process in descendants(self._worker) if process.ppid() != self._worker.popen.pid]
 
         wait_until(lambda: tasks() or not runs_in_hand(self._worker), "a task process")
-        for process in tasks():
-            process.kill()
+        return tasks() or []
 
     def kill_a_worker(self):
         children = descendants(self._worker)
@@ -77,6 +93,13 @@ class Deployment:
         finally:
             self._postgres.start()
 
+    def freeze_the_database(self):
+        with self._postgres.frozen() if self._postgres else _locked(self._settings["data_dir"] / "foldwise.db"):
+            # A write, since SQLite with a write-ahead log stays readable.
+            assert self.api.delete("/v1/runs/run_0").status_code == 503
+            assert self.api.get("/readyz").status_code == 503
+            time.sleep(LEASE_SECONDS / 2)
+
     def kill_a_dask_worker(self):
         self._dask_worker.kill()
         self._dask_worker = self._cluster.start_worker()
@@ -91,6 +114,14 @@ class Deployment:
         self.processes.append(Process(arguments, settings))
         self._stack.callback(self.processes[-1].stop)
         return self.processes[-1]
+
+
+@contextmanager
+def _locked(path):
+    """SQLite has no server. This is how a process that froze while it committed leaves the file."""
+    with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as connection:
+        connection.execute("BEGIN EXCLUSIVE")
+        yield
 
 
 def runs_in_hand(worker):

@@ -6,8 +6,10 @@ import pwd
 import shutil
 import subprocess
 import tempfile
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 
 from tests.support.service import free_port
@@ -19,6 +21,12 @@ def find_binaries():
         return Path(on_path).resolve().parent
     debian = Path("/usr/lib/postgresql").glob("*/bin/initdb")
     return max((path.parent for path in debian), key=lambda folder: float(folder.parent.name), default=None)
+
+
+def _signal_each(processes, signal):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            signal(process)
 
 
 class Postgres:
@@ -43,14 +51,26 @@ class Postgres:
     def stop(self):
         self._run("pg_ctl", "-D", "data", "-w", "-m", "immediate", "stop")
 
+    @contextmanager
+    def frozen(self):
+        """All its processes are stopped, while the kernel goes on accepting connections for them."""
+        main = psutil.Process(int((self._folder / "data" / "postmaster.pid").read_text().split()[0]))
+        main.suspend()
+        children = main.children()
+        try:
+            _signal_each(children, psutil.Process.suspend)
+            yield
+        finally:
+            _signal_each([*children, main], psutil.Process.resume)
+
     def remove(self):
         self.stop()
         shutil.rmtree(self._folder)
 
-    def new_database(self):
+    def new_database(self, options=""):
         name = f"test_{next(self._numbers)}"
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return self._url(name)
 
     def _url(self, name):

@@ -12,8 +12,9 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 from foldwise.api.hosts import KeylessRules
 from foldwise.cli.interrupts import uninterrupted
 from foldwise.cli.opening import read_settings
-from foldwise.cli.serving import count_cores, loading, make_worker
+from foldwise.cli.serving import loading, make_worker
 from foldwise.logs import configure_logs
+from foldwise.quota import count_cores
 from foldwise.settings import Settings
 from foldwise.store import workers
 from foldwise.store.store import Store

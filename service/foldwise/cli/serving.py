@@ -1,7 +1,6 @@
 """Runs the API and the worker until a signal stops them. Each is imported only if it is to run."""
 
 import gc
-import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ import structlog
 from foldwise.api.hosts import KeylessRules, is_loopback
 from foldwise.cli.opening import opened_store
 from foldwise.errors import StartupError
+from foldwise.quota import count_cores
 from foldwise.services.keys import any_key_made
 from foldwise.store.store import Store
 
@@ -23,6 +23,7 @@ def run_service(host: str, port: int, processes: int | None, allow_unauthenticat
     with opened_store() as store:
         if not (is_loopback(host) or any_key_made(store)):
             _check_exposure(host, allow_unauthenticated)
+        store.database.keep_reserve()
         with loading():
             from foldwise.api.server import Server
 
@@ -55,10 +56,6 @@ def make_worker(store: Store, processes: int | None) -> AbstractContextManager[N
     from foldwise.worker.worker import running_worker
 
     return running_worker(store, store.settings, processes or count_cores())
-
-
-def count_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _stop_on_signals() -> threading.Event:

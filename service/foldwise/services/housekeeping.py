@@ -14,24 +14,25 @@ from foldwise.services.project import Project
 from foldwise.services.runs import delete_run
 from foldwise.store import ageing, workers
 from foldwise.store.blobs import FOLDERS
+from foldwise.store.silence import unhurried
 from foldwise.store.store import ABANDONED_SECONDS, Store, now
 
 log = structlog.get_logger()
 
 
 def tidy(store: Store) -> None:
-    # Files first: on a full disk, the database cannot even delete.
+    # Files first, and what has expired before other rows: each makes room on a full disk for what follows.
     store.sweep_local_files()
+    store.database.keep_reserve()
     with store.database.read() as connection:
         projects = [Project(store, project_id) for project_id in ageing.project_ids(connection)]
     for project in projects:
         _sweep_orphans(project)
+        _expire(project, store.settings.run_retention_days, ageing.ended_runs, delete_run)
+        _expire(project, store.settings.dataset_retention_days, ageing.unused_datasets, delete_dataset)
     with store.database.write() as connection:
         workers.forget_dead(connection)
         ageing.forget_idempotency_keys(connection, now() - timedelta(hours=store.settings.idempotency_hours))
-    for project in projects:
-        _expire(project, store.settings.run_retention_days, ageing.ended_runs, delete_run)
-        _expire(project, store.settings.dataset_retention_days, ageing.unused_datasets, delete_dataset)
 
 
 def _sweep_orphans(project: Project) -> None:
@@ -40,7 +41,7 @@ def _sweep_orphans(project: Project) -> None:
     old = {key for folder in FOLDERS for key in blobs.written_before(f"{project.id}/{folder}", moment)}
     if not old:
         return
-    with project.store.database.read() as connection:
+    with unhurried(), project.store.database.read() as connection:
         orphans = old - ageing.needed_blobs(connection, project.id)
     if orphans:
         blobs.delete(orphans)
@@ -55,7 +56,7 @@ def _expire(
 ) -> None:
     if days is None:
         return
-    with project.store.database.read() as connection:
+    with unhurried(), project.store.database.read() as connection:
         expired = find(connection, project.id, now() - timedelta(days=days))
     for resource_id in expired:
         with suppress(NotFoundError, ConflictError):

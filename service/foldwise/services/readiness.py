@@ -26,7 +26,9 @@ def find_obstacle(project: Project) -> str | None:
         with project.store.database.read() as connection:
             has_worker = workers.any_alive(connection)
     except SQLAlchemyError:
-        return "The database cannot be reached. Check that it is running."
+        return "The database cannot be reached, or does not answer. Check that it is running."
+    if not project.store.database.takes_writes:
+        return "The database is locked by another process. End that process, or let it go on."
     try:
         project.store.blobs.get(dataset_key(project.id, "iris"))
     except OSError:

@@ -2,8 +2,9 @@
 
 from foldwise.settings.access import AccessSettings
 from foldwise.settings.reading import ReadingSettings
+from foldwise.settings.storage import StorageSettings
 from foldwise.settings.work import WorkSettings
 
 
-class Settings(AccessSettings, ReadingSettings, WorkSettings):
+class Settings(AccessSettings, ReadingSettings, StorageSettings, WorkSettings):
     pass

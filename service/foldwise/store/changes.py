@@ -3,10 +3,9 @@
 import threading
 from collections.abc import Callable
 
-import psycopg
 import structlog
 
-from foldwise.store.database import CHANNEL, PATIENCE, Database
+from foldwise.store.database import CHANNEL, Database
 
 POLL_SECONDS = 0.025
 RETRY_SECONDS = 1
@@ -24,7 +23,7 @@ class Changes:
 
     def subscribe(self, listener: Callable[[], None]) -> None:
         self._database.local_listeners.append(listener)
-        if self._thread.ident is None:
+        if self._thread.ident is None and (self._database.is_sqlite or self._database.listens):
             self._thread.start()
 
     def close(self) -> None:
@@ -50,9 +49,7 @@ class Changes:
                     self._wake()
 
     def _listen_to_postgresql(self) -> None:
-        engine = self._database.engine
-        _, parameters = engine.dialect.create_connect_args(engine.url)
-        with psycopg.connect(**{**PATIENCE, **parameters}, autocommit=True) as connection:
+        with self._database.connect_directly() as connection:
             connection.execute(f"LISTEN {CHANNEL}")
             self._wake()
             while not self._closed.is_set():

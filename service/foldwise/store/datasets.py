@@ -7,6 +7,7 @@ from foldwise.schemas.datasets import Dataset, DatasetPage
 from foldwise.store.database import insert_if_absent
 from foldwise.store.lookup import Lock, find_row
 from foldwise.store.paging import fetch_page
+from foldwise.store.reserve import make_room
 from foldwise.store.tables import datasets
 
 
@@ -30,4 +31,5 @@ def count_evaluation(connection: Connection, project_id: str, dataset_id: str) -
 
 
 def remove(connection: Connection, project_id: str, dataset_id: str) -> None:
+    make_room(connection)
     connection.execute(delete(datasets).where(datasets.c.project_id == project_id, datasets.c.id == dataset_id))

@@ -6,6 +6,7 @@ from foldwise.schemas.base import PageQuery
 from foldwise.schemas.models import ListedModel, Model, ModelPage
 from foldwise.store.lookup import Lock, find_row
 from foldwise.store.paging import fetch_page
+from foldwise.store.reserve import make_room
 from foldwise.store.tables import models
 
 
@@ -39,4 +40,5 @@ def page(connection: Connection, project_id: str, query: PageQuery) -> ModelPage
 
 
 def remove(connection: Connection, project_id: str, model_id: str) -> None:
+    make_room(connection)
     connection.execute(delete(models).where(models.c.project_id == project_id, models.c.id == model_id))

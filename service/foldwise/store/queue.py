@@ -88,16 +88,15 @@ def still_held(connection: Connection, claims: Collection[Claim]) -> set[str]:
 
 
 def renew(connection: Connection, claims: Collection[Claim], lease_seconds: float) -> None:
-    spent = case({claim.run_id: claim.seconds_spent for claim in claims}, value=runs.c.id)
-    renewal = update(runs).where(or_(*(_is_held(claim.run_id, claim.fence) for claim in claims)))
-    connection.execute(renewal.values(lease_until=clock(connection) + lease_seconds, seconds_spent=spent))
+    # In one order, since two workers can each believe that they hold the same runs.
+    holders = [_holder(claim) for claim in sorted(claims, key=lambda claim: claim.run_id)]
+    connection.execute(_WRITING.values(lease_until=clock(connection) + lease_seconds), holders)
 
 
 def write(connection: Connection, claim: Claim, **values: Any) -> None:
     """Every write of a holder starts here, so a stale one changes nothing and its transaction is undone."""
-    holder = {"held_id": claim.run_id, "held_fence": claim.fence, "seconds_spent": claim.seconds_spent}
     computed = {name: values.pop(name) for name in list(values) if isinstance(values[name], ColumnElement)}
-    if connection.execute(_WRITING.values(computed) if computed else _WRITING, holder | values).rowcount != 1:
+    if connection.execute(_WRITING.values(computed) if computed else _WRITING, _holder(claim) | values).rowcount != 1:
         raise LeaseLostError
 
 
@@ -109,6 +108,10 @@ def release(connection: Connection, claim: Claim, *, lost_process: bool) -> None
 
 def end(connection: Connection, claim: Claim, status: str, **values: Any) -> None:
     write(connection, claim, status=status, finished_at=now(), lease_until=None, **values)
+
+
+def _holder(claim: Claim) -> dict[str, Any]:
+    return {"held_id": claim.run_id, "held_fence": claim.fence, "seconds_spent": claim.seconds_spent}
 
 
 def _is_held(run_id: object, fence: object) -> ColumnElement[bool]:

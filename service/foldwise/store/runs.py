@@ -10,6 +10,7 @@ from foldwise.schemas.base import Warning
 from foldwise.schemas.runs import UNFINISHED, ListedRun, Provenance, RunEvent, RunPage, RunQuery, RunRequest
 from foldwise.store.lookup import Lock, find_row
 from foldwise.store.paging import fetch_page
+from foldwise.store.reserve import make_room
 from foldwise.store.store import now
 from foldwise.store.tables import run_links, runs
 
@@ -101,6 +102,7 @@ def refuse_if_needed(connection: Connection, project_id: str, kind: LinkKind, re
 
 
 def cancel(connection: Connection, run_id: str) -> None:
+    make_room(connection)
     connection.execute(
         update(runs).where(runs.c.id == run_id).values(status="cancelled", finished_at=now(), lease_until=None)
     )
@@ -111,6 +113,7 @@ def sum_up(connection: Connection, run_id: str, verdict: str | None, headline: s
 
 
 def remove(connection: Connection, run_id: str) -> None:
+    make_room(connection)
     connection.execute(delete(runs).where(runs.c.id == run_id))
 
 

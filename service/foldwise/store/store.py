@@ -51,12 +51,15 @@ class Store:
         except OSError as error:
             raise StartupError(f"Cannot write to {folder} ({error.strerror}). Set FOLDWISE_DATA_DIR.") from None
         blobs = _open_blobs(settings)
-        database = Database(url, settings.lease_seconds)
+        database = Database(
+            url, settings.lease_seconds, settings.database_connections, listens=settings.database_listen
+        )
         try:
             migrate(database)
         except DBAPIError as error:
-            message = f"Cannot use the database {url}: {error.orig} Start it, or correct FOLDWISE_DATABASE_URL."
-            raise StartupError(message) from None
+            database.close()
+            advice = "Start it, or correct FOLDWISE_DATABASE_URL."
+            raise StartupError(f"Cannot use the database {database.engine.url}: {error.orig} {advice}") from None
         store = cls(database, blobs, Changes(database), folder / "scratch", settings)
         # Here too, since a machine that runs only the API does no housekeeping.
         store.sweep_local_files()

@@ -14,6 +14,7 @@ from foldwise.schemas.studies import Study, StudyPage, StudyRequest
 from foldwise.store.database import clock
 from foldwise.store.lookup import Lock, find_row
 from foldwise.store.paging import fetch_page, invalid_cursor
+from foldwise.store.reserve import make_room
 from foldwise.store.store import now
 from foldwise.store.study_tables import studies
 from foldwise.store.study_tables import study_trials as trials
@@ -43,6 +44,7 @@ def finish(connection: Connection, study: Study, warnings: Sequence[Warning]) ->
 
 def remove(connection: Connection, project_id: str, study: Study) -> None:
     """With its trials, and the idempotency keys of both."""
+    make_room(connection)
     connection.execute(delete(studies).where(studies.c.id == study.id))
     of_study = keys.c.resource_id.startswith(study.id, autoescape=True)
     connection.execute(delete(keys).where(keys.c.project_id == project_id, of_study))

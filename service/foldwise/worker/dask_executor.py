@@ -4,11 +4,12 @@ Dask cannot stop a running task. So it gets no more tasks than it has threads, a
 they take turns and can be dropped.
 """
 
+import asyncio
 import pickle
 import secrets
 import threading
 import warnings
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any
 
@@ -30,14 +31,16 @@ log = structlog.get_logger()
 
 
 class DaskExecutor:
-    def __init__(self, blobs: ReadableBlobs, address: str, memory_limit: int, cache_bytes: int) -> None:
+    def __init__(
+        self, blobs: ReadableBlobs, address: str, memory_limit: int, cache_bytes: int, lease_seconds: float = 15
+    ) -> None:
         self._blobs, self._memory_limit, self._cache_bytes = blobs, memory_limit, cache_bytes
         self._turns = Turns()
         self._lock = threading.Lock()
         self._sending: dict[str, threading.Lock] = {}
         # A run's last task carries the results of all the others, by design.
         warnings.filterwarnings("ignore", "Sending large graph")
-        self._cluster = Cluster(address, self._dispatch)
+        self._cluster = Cluster(address, self._dispatch, lease_seconds)
         self._cluster.start()
 
     @property
@@ -60,6 +63,10 @@ class DaskExecutor:
 
     def _dispatch(self) -> None:
         with self._lock:
+            # Their runs go back to the queue, where a worker with other means can take them.
+            while self._cluster.is_deserted and (job := self._turns.take()):
+                self._turns.running.remove(job)
+                job.future.set_exception(ProcessLostError())
             while len(self._turns.running) < self.capacity and (job := self._turns.take()):
                 threading.Thread(target=self._carry_out, args=(job,), daemon=True).start()
 
@@ -86,13 +93,13 @@ class DaskExecutor:
 
     def _run_once(self, project_id: str, task: bytes) -> tuple[bytes, Any]:
         """If its worker dies, Dask itself gives the task to another of those that it was offered to."""
-        client, workers = self._cluster.client, set(self._cluster.threads)
+        client, workers = self._cluster.client, self._cluster.at_work
         arguments = (code_version(), project_id, task, self._memory_limit, self._cache_bytes)
         if not workers:
             raise ProcessLostError
         try:
             future = client.submit(dask_node.run_task, *arguments, key=new_key("task"), workers=sorted(workers))
-            while not workers.isdisjoint(self._cluster.threads):
+            while not (workers.isdisjoint(self._cluster.at_work) or future.key in self._cluster.stranded):
                 with suppress(TimeoutError):
                     reply: tuple[bytes, Any] = future.result(timeout=LOOK_EVERY_SECONDS)
                     return reply
@@ -116,8 +123,18 @@ class DaskExecutor:
 
     def _call(self, worker: str, function: Any, *arguments: Any) -> Any:
         """Not as a task, which would wait for a free thread."""
+        client = self._cluster.client
+
+        async def call() -> Any:
+            return (await client.run(function, *arguments, self._cache_bytes, workers=[worker]))[worker]
+
         try:
-            return self._cluster.client.run(function, *arguments, self._cache_bytes, workers=[worker])[worker]
+            # On the client's own loop, so that the wait can end if the worker freezes.
+            future = asyncio.run_coroutine_threadsafe(call(), client.loop.asyncio_loop)
+            while worker in self._cluster.at_work:
+                if wait([future], LOOK_EVERY_SECONDS).done:
+                    return future.result()
+            future.cancel()
         except Exception as error:
             log.warning("cannot send a blob to a Dask node", dask_worker=worker, error=repr(error))
-            raise ProcessLostError from error
+        raise ProcessLostError

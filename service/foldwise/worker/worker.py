@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
-import psutil
 import structlog
 from sqlalchemy.exc import SQLAlchemyError
 
 from foldwise.errors import StartupError
+from foldwise.quota import total_memory
 from foldwise.runs.protocol import RunKind
 from foldwise.runs.registry import RUN_KINDS
 from foldwise.services.housekeeping import tidy
@@ -163,9 +163,10 @@ def running_worker(
 
 
 def _make_executor(store: Store, settings: Settings, processes: int) -> Executor:
-    memory_limit = (settings.task_memory_mb or 0) * 2**20 or psutil.virtual_memory().total * 3 // 4
+    memory_limit = (settings.task_memory_mb or 0) * 2**20 or total_memory() * 3 // 4
     if settings.dask_scheduler is None:
         return LocalExecutor(store.blobs, processes, memory_limit)
     from foldwise.worker.dask_executor import DaskExecutor  # An extra, and slow to import.
 
-    return DaskExecutor(store.blobs, settings.dask_scheduler, memory_limit, settings.blob_cache_mb * 2**20)
+    cache_bytes = settings.blob_cache_mb * 2**20
+    return DaskExecutor(store.blobs, settings.dask_scheduler, memory_limit, cache_bytes, settings.lease_seconds)
