@@ -1,5 +1,6 @@
 """Tables, models and run outputs. Write the blob, then commit its row; delete the row, then the blob."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
@@ -17,9 +18,17 @@ def failing_alike(*others: type[Exception], may_be_missing: bool = False) -> Ite
     try:
         yield
     except Exception as error:
-        if not isinstance(error, (OSError, *others)) or (may_be_missing and isinstance(error, FileNotFoundError)):
+        is_missing = isinstance(error, FileNotFoundError) and "NoSuchBucket" not in str(error)
+        if not isinstance(error, (OSError, *others)) or (may_be_missing and is_missing):
             raise
-        raise BlobStoreError(str(error).partition("\n")[0]) from None
+        raise BlobStoreError(reason_of(str(error))) from None
+
+
+def reason_of(message: str) -> str:
+    """In one line. Of S3's XML only the code and the message are kept, since the rest can quote credentials."""
+    head = re.split(r"\n|<\?xml|<Error", message, maxsplit=1)[0].rstrip(": ")
+    parts = (re.search(rf"<{name}>([^<\n]+)</{name}>", message) for name in ("Code", "Message"))
+    return ": ".join([head, *(part[1] for part in parts if part)])
 
 
 def dataset_key(project_id: str, dataset_id: str) -> str:

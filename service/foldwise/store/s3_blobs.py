@@ -1,14 +1,16 @@
 """Blobs in an S3 bucket."""
 
+import secrets
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 from urllib.parse import urlsplit
 
+import structlog
 from filelock import FileLock, Timeout
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
@@ -17,13 +19,13 @@ from foldwise.errors import StartupError
 from foldwise.settings import Settings
 from foldwise.store import files
 from foldwise.store.blob_cache import BlobCache
-from foldwise.store.blobs import failing_alike
-
-if TYPE_CHECKING:
-    from obstore.store import S3Credential
+from foldwise.store.blobs import failing_alike, reason_of
+from foldwise.store.s3_credentials import Keys, Role, choose_credentials
 
 # Another process of this machine is fetching the same blob, and may be frozen.
 WAIT_FOR_OTHER_SECONDS = 60
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -32,25 +34,25 @@ class S3Blobs:
     prefix: str
     endpoint: str
     region: str
-    access_key_id: str
-    secret_access_key: str = field(repr=False)
+    credentials: Keys | Role
     copies: BlobCache
 
     @classmethod
     def connect(cls, settings: Settings, copies: BlobCache) -> Self:
-        url, secret = urlsplit(settings.blob_url or ""), settings.s3_secret_access_key
-        if not (settings.s3_endpoint and settings.s3_access_key_id and secret):
-            raise StartupError(
-                "Blobs on S3 need FOLDWISE_S3_ENDPOINT, FOLDWISE_S3_ACCESS_KEY_ID and FOLDWISE_S3_SECRET_ACCESS_KEY. "
-                "Foldwise looks for neither an endpoint nor credentials anywhere else."
-            )
-        place = (url.netloc, url.path.strip("/"), settings.s3_endpoint, settings.s3_region)
-        blobs = cls(*place, settings.s3_access_key_id, secret.get_secret_value(), copies)
+        url, credentials = urlsplit(settings.blob_url or ""), choose_credentials(settings)
+        blobs = cls(
+            url.netloc, url.path.strip("/"), settings.s3_endpoint or "", settings.s3_region, credentials, copies
+        )
+        key = f"checks/{secrets.token_hex(12)}"
         try:
-            blobs.written_before("nothing", 0)
+            blobs.written_before("checks", 0)
+            blobs.put(key, b"1")
+            blobs.get(key)
         except (OSError, ValueError) as error:
-            advice = "Check that the bucket exists, and the FOLDWISE_S3_* settings."
-            raise StartupError(f"Cannot use {settings.blob_url} at {settings.s3_endpoint}: {error} {advice}") from None
+            advice = "Check that the bucket exists and may be listed, written and read, and the FOLDWISE_S3_* settings."
+            fault = str(error).rstrip(".")
+            raise StartupError(f"Cannot use {settings.blob_url} at {settings.s3_endpoint}: {fault}. {advice}") from None
+        blobs.delete([key])
         return blobs
 
     @failing_alike(BaseError)
@@ -73,8 +75,12 @@ class S3Blobs:
     def delete(self, keys: Iterable[str]) -> None:
         if doomed := list(keys):
             files.remove(map(self.copies.place_of, doomed))
-            with suppress(BaseError, OSError):
+            try:
                 _client(self).delete(doomed)
+            except (BaseError, OSError) as error:
+                log.warning(
+                    "cannot delete blobs; housekeeping will try again", key=doomed[0], error=reason_of(str(error))
+                )
 
     @failing_alike(BaseError)
     def written_before(self, prefix: str, moment: float) -> list[str]:
@@ -90,9 +96,6 @@ class S3Blobs:
 
 @cache
 def _client(blobs: S3Blobs) -> S3Store:
-    def credentials() -> "S3Credential":
-        return {"access_key_id": blobs.access_key_id, "secret_access_key": blobs.secret_access_key, "expires_at": None}
-
     return S3Store(
         blobs.bucket,
         prefix=blobs.prefix or None,
@@ -101,7 +104,9 @@ def _client(blobs: S3Blobs) -> S3Store:
         aws_endpoint_url_s3=blobs.endpoint,
         region=blobs.region,
         # With a provider it tries no other source of credentials, such as the cloud's metadata address.
-        credential_provider=credentials,
+        credential_provider=blobs.credentials,
+        # Some stores lack it.
+        disable_bulk_delete=True,
         client_options={
             "allow_http": blobs.endpoint.startswith("http://"),
             # A large table may take long, so it is silence that ends a request.

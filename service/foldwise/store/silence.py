@@ -85,12 +85,12 @@ class ImpatientConnection(psycopg.Connection[Any]):
         connection.patience, connection.on_silence = patience, on_silence
         return connection
 
-    def wait(self, gen: Any, *arguments: Any, timeout: float | None = None, **options: Any) -> Any:
+    def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
         if timeout is not None or self.patience is None or is_unhurried():
-            return super().wait(gen, *arguments, **options | {"timeout": timeout})
+            return super().wait(gen, interval, timeout)
         deadline = time.monotonic() + self.patience
         try:
-            return super().wait(gen, *arguments, **options | {"timeout": self.patience})
+            return super().wait(gen, interval, self.patience)
         except psycopg.OperationalError:
             if time.monotonic() < deadline:
                 raise
