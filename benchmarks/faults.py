@@ -61,7 +61,15 @@ class Findings:
 
 
 def disturb(
-    runs: int, rounds: int, postgres: Postgres | None, with_dask: bool, distinct: int = 4, all_kinds: bool = False
+    runs: int,
+    rounds: int,
+    postgres: Postgres | None,
+    with_dask: bool,
+    distinct: int = 4,
+    *,
+    all_kinds: bool = False,
+    restart_every: int = 1,
+    rows: int | None = None,
 ) -> Findings:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -70,8 +78,16 @@ def disturb(
         cluster = stack.enter_context(dask_cluster(folder)) if with_dask else None
         deployment = Deployment(stack, settings, postgres, cluster)
         deployment.wait_until_whole()
-        api, faults = deployment.api, deployment.faults(all_kinds) * rounds
-        undisturbed = [outcome(api, api.run(collection, **body)) for collection, body in REQUESTS[:distinct]]
+        faults = [
+            (fault, target)
+            for number in range(rounds)
+            for fault, target in deployment.faults(all_kinds)
+            if number % restart_every == 0 or not deployment.needs_a_restart(fault)
+        ]
+        api = deployment.api
+        data = {"data": {"dataset_id": head_of_adult(api, rows)}} if rows else {}
+        requests = [(collection, body | data) for collection, body in REQUESTS[:distinct]]
+        undisturbed = [outcome(api, api.run(collection, **body)) for collection, body in requests]
         database = stack.enter_context(closing(Database(database_url(Settings(**settings)), 60)))
         with database.write() as connection:
             for statement in ("CREATE TABLE audit (run_id TEXT)", *AUDIT[connection.dialect.name]):
@@ -86,7 +102,7 @@ def disturb(
             for submission in submissions[n_ended:due]:
                 api.ended(submission.result())
             n_ended, numbers = due, range(len(submissions), runs * place // len(faults))
-            submissions += [clients.submit(submit, api, number, distinct, receiver.url) for number in numbers]
+            submissions += [clients.submit(submit, api, number, requests, receiver.url) for number in numbers]
             done.append((fault.__name__, once_busy(target())))
             fault()
             deployment.wait_until_whole()
@@ -104,9 +120,14 @@ def disturb(
         return Findings(done, sum(run["attempts"] > 1 for run in ended), wrongs)
 
 
-def submit(api: Api, number: int, distinct: int, webhook_url: str) -> str:
+def head_of_adult(api: Api, rows: int) -> str:
+    lines = api.get("/v1/datasets/adult/file?format=csv").content.splitlines(keepends=True)
+    return api.upload(b"".join(lines[: rows + 1]))["id"]
+
+
+def submit(api: Api, number: int, requests: list[tuple[str, dict]], webhook_url: str) -> str:
     """As a careful client does: again, with the same key, until it is accepted."""
-    collection, body = REQUESTS[number % distinct]
+    collection, body = requests[number % len(requests)]
 
     def accepted() -> str | None:
         try:
@@ -151,17 +172,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--rounds", type=int, default=3, help="how often each fault is done")
+    parser.add_argument("--restart-every", type=int, default=1, help="do faults that need a restart in every Nth round")
+    parser.add_argument("--rows", type=int, help="use only the first rows of adult")
     parser.add_argument("--databases", nargs="+", choices=DATABASES, default=DATABASES)
     arguments, postgres, wrongs = parser.parse_args(), Postgres(find_binaries()), []
     postgres.start()
     try:
         for name in arguments.databases:
             started, server = time.monotonic(), postgres if name == "postgresql" else None
-            findings = disturb(arguments.runs, arguments.rounds, server, with_dask=True, all_kinds=True)
+            findings = disturb(
+                arguments.runs,
+                arguments.rounds,
+                server,
+                with_dask=True,
+                all_kinds=True,
+                restart_every=arguments.restart_every,
+                rows=arguments.rows,
+            )
             busy = Counter(fault for fault, in_hand in findings.faults if in_hand)
             print(
                 f"{name}: {arguments.runs} runs and {len(findings.faults)} faults in {time.monotonic() - started:.0f} s"
             )
+            print(f"  faults: {dict(Counter(fault for fault, _ in findings.faults))}")
             print(f"  faults that met a busy worker: {dict(busy)}")
             print(f"  {findings.resumed} runs were resumed; {len(findings.wrongs)} things went wrong", flush=True)
             wrongs += findings.wrongs

@@ -38,6 +38,9 @@ class Deployment:
         faults = [(fault, lambda: self._worker) for fault in own]
         return [(self.kill_a_dask_worker, lambda: self._other), *faults] if self._cluster else faults
 
+    def needs_a_restart(self, fault):
+        return fault in (self.kill_a_dask_worker, self.kill_a_worker, self.kill_the_api, self.crash_postgresql)
+
     def wait_until_whole(self):
         wait_until(self._is_whole, "the service to be whole", seconds=START_SECONDS)
 
