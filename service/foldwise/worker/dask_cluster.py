@@ -117,19 +117,24 @@ class Cluster:
 
     def _vet(self, worker: str) -> None:
         if worker not in self._asked:
-            self._asked[worker] = self.client.submit(
-                dask_node.prepare, key=new_key("prepare"), workers=[worker], priority=1
-            )
+            self._ask_worker(worker, code_version)
         if not self._asked[worker].done():
             return
         answer = self._asked.pop(worker)
         if answer.cancelled():
             return
         theirs = repr(error) if (error := answer.exception()) else answer.result(self._patience)
+        # Only ours is made to load, since one of another version might compile for minutes before it is refused.
+        if theirs == code_version() and code_version.__name__ in answer.key:
+            self._ask_worker(worker, dask_node.prepare)
+            return
         self._accepted[worker] = theirs == code_version()
         if theirs != code_version():
             message = "refused a Dask worker of another version; install the same Foldwise and libraries on it"
             log.error(message, dask_worker=worker, theirs=theirs, ours=code_version())
+
+    def _ask_worker(self, worker: str, function: Callable[[], str]) -> None:
+        self._asked[worker] = self.client.submit(function, key=new_key(function.__name__), workers=[worker], priority=1)
 
     def _publish(self, threads: dict[str, int], at_work: frozenset[str]) -> None:
         if (threads, at_work) != (self.threads, self.at_work):

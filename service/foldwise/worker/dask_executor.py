@@ -9,9 +9,10 @@ import pickle
 import secrets
 import threading
 import warnings
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, wait
-from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import structlog
 
@@ -99,10 +100,13 @@ class DaskExecutor:
             raise ProcessLostError
         try:
             future = client.submit(dask_node.run_task, *arguments, key=new_key("task"), workers=sorted(workers))
-            while not (workers.isdisjoint(self._cluster.at_work) or future.key in self._cluster.stranded):
-                with suppress(TimeoutError):
-                    reply: tuple[bytes, Any] = future.result(timeout=LOOK_EVERY_SECONDS)
-                    return reply
+            reply = _await(
+                client,
+                lambda: future,
+                lambda: workers.isdisjoint(self._cluster.at_work) or future.key in self._cluster.stranded,
+            )
+            if reply.done():
+                return cast(tuple[bytes, Any], reply.result())
             future.cancel()
         except Exception as error:
             log.warning("Dask lost a task", error=repr(error))
@@ -124,17 +128,25 @@ class DaskExecutor:
     def _call(self, worker: str, function: Any, *arguments: Any) -> Any:
         """Not as a task, which would wait for a free thread."""
         client = self._cluster.client
-
-        async def call() -> Any:
-            return (await client.run(function, *arguments, self._cache_bytes, workers=[worker]))[worker]
-
         try:
-            # On the client's own loop, so that the wait can end if the worker freezes.
-            future = asyncio.run_coroutine_threadsafe(call(), client.loop.asyncio_loop)
-            while worker in self._cluster.at_work:
-                if wait([future], LOOK_EVERY_SECONDS).done:
-                    return future.result()
-            future.cancel()
+            call = partial(client.run, function, *arguments, self._cache_bytes, workers=[worker])
+            if (answers := _await(client, call, lambda: worker not in self._cluster.at_work)).done():
+                return answers.result()[worker]
         except Exception as error:
             log.warning("cannot send a blob to a Dask node", dask_worker=worker, error=repr(error))
         raise ProcessLostError
+
+
+def _await(client: Any, start: Callable[[], Awaitable[Any]], is_hopeless: Callable[[], bool]) -> Future[Any]:
+    """Returns once it is done or hopeless.
+
+    Dask's own timeouts will not do: they cancel the fetching of results, which several tasks share.
+    """
+
+    async def on_the_clients_loop() -> Any:
+        return await start()
+
+    future = asyncio.run_coroutine_threadsafe(on_the_clients_loop(), client.loop.asyncio_loop)
+    while not (wait([future], LOOK_EVERY_SECONDS).done or is_hopeless()):
+        pass
+    return future
