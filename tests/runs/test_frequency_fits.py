@@ -24,6 +24,9 @@ FOR_CLASSES = [{"standard_errors": "classical"}, {"standard_errors": "robust"}, 
 
 
 def flattened(value, path=""):
+    """Of a resampled interval only the method is kept, since the two tables draw different rows."""
+    if isinstance(value, dict) and "bootstrap" in value.get("method", ""):
+        return {path: value["method"]}
     if not isinstance(value, dict | list):
         return {path: value}
     parts = value.items() if isinstance(value, dict) else enumerate(value)
@@ -50,7 +53,7 @@ def findings(run):
     ],
 )
 def test_it_equals_the_expanded_table(y, model, weight):
-    columns, body = TABLE | {"y": y}, {"model": model, "intervals": {"method": "none"}, **weight}
+    columns, body = TABLE | {"y": y}, {"model": model, "intervals": {"resamples": 200}, "curve_points": 0, **weight}
     counted = run_here("fit", columns | {"n": COUNTS}, frequency="n", **body)
     expanded = run_here("fit", {name: cells.repeat(COUNTS) for name, cells in columns.items()}, **body)
     assert findings(counted) == {
@@ -71,6 +74,11 @@ def test_berkeley_s_admissions_equal_statsmodels(api):
     oracle = sm.Logit(admitted, sm.add_constant(male)).fit(disp=0)
     assert result["model"]["coefficients"][1]["p_value"] == pytest.approx(oracle.pvalues[1], rel=1e-6, abs=0)
     assert (result["model"]["complexity"]["bic"], result["train"]["n_rows"]) == (pytest.approx(oracle.bic), 4526)
+    # DeLong's standard error, for a score of two values, is half that of the difference of two shares.
+    shares = [male[admitted == label] for label in (0, 1)]
+    error = np.sqrt(sum(own.var(ddof=1) / len(own) for own in shares)) / 2
+    interval = result["train"]["metrics"]["roc_auc"]["interval"]
+    assert interval["upper"] - interval["lower"] == pytest.approx(2 * 1.96 * error, rel=0.02)
 
 
 @pytest.mark.parametrize("kind", ["logistic", "tree", "random_forest", "gradient_boosting"])

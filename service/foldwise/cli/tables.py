@@ -55,6 +55,9 @@ def partition(
     target: Annotated[Text, typer.Option(metavar="COLUMN", help="Its classes keep their shares in both parts.")] = None,
     test_fraction: Annotated[float | None, typer.Option(help="By default 0.33.")] = None,
     group_by: GroupBy = None,
+    group_duplicates: Annotated[
+        bool, typer.Option("--group-duplicates", help="Keep rows with the same features in one part.")
+    ] = False,
     order_by: Annotated[Text, typer.Option(metavar="COLUMN", help="The latest rows by it are tested.")] = None,
     seed: Annotated[int | None, typer.Option(help="By default 0.")] = None,
 ) -> None:
@@ -68,6 +71,7 @@ def partition(
         "target": target,
         "test_fraction": test_fraction,
         "group_by": group_by,
+        "group_duplicates": group_duplicates or None,
         "order_by": order_by,
         "seed": seed,
     }

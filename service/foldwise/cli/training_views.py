@@ -46,9 +46,13 @@ def fit(request: FitRequest, result: FitResult) -> None:
     say(f"The model is stored as {result.model_id}")
 
 
-def cross_validation(request: CrossValidationRequest, result: CrossValidationResult) -> None:
+def cross_validation(request: CrossValidationRequest, result: CrossValidationResult, has_small_folds: bool) -> None:
     say(f"Cross-validated {_subject(request)}, {_split(request.split)}.")
-    show_metrics(result.metrics, result.baseline, request, train=result.train_metrics)
+    metrics, baseline = result.metrics, result.baseline
+    if has_small_folds:
+        say("The folds are small, so these scores are over all out-of-fold predictions together.")
+        metrics, baseline = result.pooled.metrics, result.pooled.baseline
+    show_metrics(metrics, baseline, request, train=result.train_metrics)
 
 
 def bootstrap(request: BootstrapRequest, result: BootstrapResult) -> None:
@@ -134,4 +138,6 @@ def _problem(request: Problem) -> str:
 
 def _split(split: Split | None) -> str:
     fields = split.model_dump(exclude_none=True) if split else {"kind": "kfold"}
+    if not fields.get("group_duplicates"):
+        fields.pop("group_duplicates", None)
     return f"split by {fields.pop('kind')}:{settings(fields)}".removesuffix(":")

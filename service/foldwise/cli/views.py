@@ -7,7 +7,9 @@ from foldwise.cli import training_views
 from foldwise.cli.figures import cells, interval_name, main_metrics, number, show_metrics, show_pairs, show_warnings
 from foldwise.cli.flags import Flags
 from foldwise.cli.terminal import say, table
+from foldwise.schemas.base import Warning
 from foldwise.schemas.comparisons import ComparisonRequest, ComparisonResult
+from foldwise.schemas.cross_validations import CrossValidationRun
 from foldwise.schemas.evaluations import (
     Evaluated,
     EvaluationRequest,
@@ -28,6 +30,8 @@ def show_run(run: RunBase, flags: Flags) -> None:
     result = getattr(run, "result", None)
     if result is None:
         say(f"The {run.kind} is {run.status}, at {run.progress.done:,} of {count(run.progress.total, 'task')}.")
+    elif isinstance(run, CrossValidationRun):
+        training_views.cross_validation(run.request, result, _has_small_folds(run.warnings))
     elif view := _VIEWS.get(run.kind):
         view(run.request, result)  # type: ignore[attr-defined]
     else:
@@ -42,11 +46,16 @@ def show_run(run: RunBase, flags: Flags) -> None:
         say(f"For the report: foldwise report {run.id}")
 
 
+def _has_small_folds(warnings: Sequence[Warning]) -> bool:
+    return any(warning.code == "small_folds" for warning in warnings)
+
+
 def _evaluation(request: EvaluationRequest, result: EvaluationResult) -> None:
-    over = "; means over folds" if request.fold else ""
-    say(f"Predictions of {request.target!r} on {_describe(result.report)}{over}.")
     judged = [each.metric for each in result.requirements]
-    show_metrics(result.metrics, result.report.baseline, request, judged=judged)
+    is_pooled = not judged and _has_small_folds(result.report.warnings)
+    over = "; over all folds together" if is_pooled else "; means over folds" if request.fold else ""
+    say(f"Predictions of {request.target!r} on {_describe(result.report)}{over}.")
+    show_metrics(result.report.metrics if is_pooled else result.metrics, result.report.baseline, request, judged=judged)
     if (matrix := result.report.confusion_matrix) and len(matrix.labels) <= MOST_CLASSES:
         counts = ([f"{cell:,.0f}" if cell.is_integer() else number(cell) for cell in row] for row in matrix.counts)
         rows = [(label, *row) for label, row in zip(matrix.labels, counts, strict=True)]
@@ -109,7 +118,6 @@ _VIEWS: dict[str, Callable[[Any, Any], None]] = {
     "evaluation": _evaluation,
     "comparison": _comparison,
     "fit": training_views.fit,
-    "cross_validation": training_views.cross_validation,
     "bootstrap": training_views.bootstrap,
     "tuning": training_views.tuning,
     "selection": training_views.selection,

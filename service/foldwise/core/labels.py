@@ -1,6 +1,8 @@
 """Labels and category levels: one spelling for each, and one order."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -50,6 +52,18 @@ def likeness(label: str) -> str:
     if number is not None and abs(number) < 2**53:
         return spell(number)
     return {"true": "1", "false": "0"}.get(folded, folded)
+
+
+def loose_likeness(label: str) -> str:
+    """Also equal across accents, quotes, the marks between words, and the prefixes that tools put before a class.
+
+    Those are Hugging Face's `LABEL_0`, fastText's `__label__a`, R's `X1`, H2O's `p1` and Python's `b'a'`.
+    """
+    text = "".join(char for char in unicodedata.normalize("NFKD", likeness(label)) if not unicodedata.combining(char))
+    text = re.sub(r"""^(b(?=['"]))?['"\[]+|['"\]]+$""", "", text)
+    text = re.sub(r"^(__label__|(label|class)[ _]|(label|class|x|p)(?=[0-9]+$))", "", text)
+    # A sign, or a mark between digits, is part of the name.
+    return likeness(re.sub(r"(?<=[^\W\d_])[ _./-]+(?=[^\W_])|(?<=\d)[ _./-]+(?=[^\W\d_])", "", text))
 
 
 @dataclass(frozen=True, eq=False)

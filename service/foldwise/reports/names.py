@@ -95,6 +95,8 @@ def params_in_brief(params: Mapping[str, Cell]) -> str:
 
 def options_text(name: str, options: BaseModel) -> str:
     changed = options.model_dump(exclude_defaults=True, exclude={"kind"})
+    if changed.get("standard_errors") == "classical":
+        del changed["standard_errors"]
     return f"{name} ({params_text(changed)})" if changed else name
 
 
@@ -116,4 +118,5 @@ def split_text(split: Split | None) -> str:
         case "kfold":
             text = f"{split.folds:,}-fold cross-validation"
     text += f", repeated {split.repeats:,} times" if split.repeats > 1 else ""
-    return text + (f", grouped by {quoted(split.group_by)}" if split.group_by else "")
+    text += f", grouped by {quoted(split.group_by)}" if split.group_by else ""
+    return text + (", with copies kept together" if split.group_duplicates else "")

@@ -11,6 +11,8 @@ from foldwise.schemas.evaluations import Scored
 from foldwise.schemas.reports import Estimate, Report
 from foldwise.schemas.runs import ListedRun, RunRequest
 
+TOGETHER = "over all out-of-fold predictions together"
+SMALL_FOLDS = "The folds are so small that some of the means over them, in the table below, mislead."
 BASELINE_NOTE = "The baseline is what the best constant prediction scores."
 # What most readers ask first.
 _LEADING = (

@@ -24,8 +24,9 @@ from foldwise.schemas.evaluations import Scored, Slice
 from foldwise.schemas.reports import Estimate, Report
 from foldwise.scoring.estimates import make_estimators
 from foldwise.scoring.folds import FoldDesign, score_fold, warn_of_undefined_folds
-from foldwise.scoring.notices import as_warnings
+from foldwise.scoring.notices import as_warnings, heeded_metrics
 from foldwise.scoring.report import report_on
+from foldwise.scoring.small_folds import warn_of_small_folds
 from foldwise.wording import count, quote
 
 Request = TypeVar("Request", bound=Scored)
@@ -77,7 +78,7 @@ def check_within(number: float | None, limits: Limits, location: str) -> None:
     lowest, highest = -math.inf if limits[0] is None else limits[0], math.inf if limits[1] is None else limits[1]
     if number is not None and not lowest <= number <= highest:
         message = (
-            f"{number:g} is outside the range that this can have, {lowest:g} to {highest:g}. Shares are fractions of 1."
+            f"{number:.15g} is outside the range that this can have, {lowest:g} to {highest:g}. Shares are fractions of 1."
         )
         raise InvalidInputError("out_of_range", message, location)
 
@@ -123,7 +124,8 @@ def assess_candidate(
     """On the metrics named or, with no names, all that it allows; and on those `judged` in any case."""
     predictions = panel.candidates[place]
     metrics = list(dict.fromkeys([*choose_metrics(names, predictions), *choose_metrics(judged, predictions)]))
-    report = report_on(predictions, estimator, metrics, panel.request, [*(names or ()), *judged])
+    asked = [*(names or ()), *judged]
+    report = report_on(predictions, estimator, metrics, panel.request, asked)
     # Or its caches would stay through the next candidate's report.
     estimator.scorer.predictions.spare_memory()
     report.warnings = as_warnings([*panel.own_notices[place], *report.warnings])
@@ -133,7 +135,14 @@ def assess_candidate(
     means = FoldDesign(panel.folding.test_to_train, panel.request.intervals).estimate_all(
         folds, report.metrics, predictions
     )
-    report.warnings += as_warnings([*warn_of_undefined_folds(folds), *_warn_of_unlike_folds(judged, means, report)])
+    heeded = {name: means[name] for name in heeded_metrics(asked, means)}
+    fix = "Leave `fold` out to score and judge the rows together, or use larger folds."
+    notices = [
+        *warn_of_small_folds(heeded, report.metrics, panel.n_rows / len(folds), asked, fix),
+        *warn_of_undefined_folds([{name: fold[name] for name in heeded} for fold in folds]),
+        *_warn_of_unlike_folds(judged, means, report),
+    ]
+    report.warnings += as_warnings(notices)
     return Assessed(report, means, {metric.name: [fold[metric.name] for fold in folds] for metric in metrics})
 
 

@@ -8,18 +8,20 @@ from foldwise.core.models.training import Training
 from foldwise.errors import Notice
 from foldwise.runs.checking import check_problem, tasks_of
 from foldwise.runs.fold_table import list_folds, tabulate_folds
-from foldwise.runs.folds import ScoredFold, Wanted
+from foldwise.runs.folds import ScoredFold, Wanted, notices_of
 from foldwise.runs.out_of_fold import OutOfFold
 from foldwise.runs.protocol import Batch, Checked, Inputs, Outcome, RunContext, RunKind, Steps, beside, in_one_task
-from foldwise.runs.screening import screen_validation, warn_of_small_folds
+from foldwise.runs.screening import screen_validation
 from foldwise.runs.specs import training_of
 from foldwise.runs.splitting import columns_of
 from foldwise.runs.validation import Validation
 from foldwise.schemas.base import MAX_LISTED
 from foldwise.schemas.cross_validations import CrossValidationRequest, CrossValidationResult, CrossValidationRun
 from foldwise.schemas.datasets import Dataset
-from foldwise.scoring.notices import as_warnings, warn_of_overfitting
+from foldwise.scoring.folds import warn_of_undefined_folds
+from foldwise.scoring.notices import as_warnings, heeded_metrics, warn_of_overfitting
 from foldwise.scoring.report import report_on
+from foldwise.scoring.small_folds import warn_of_small_folds
 from foldwise.tables.parquet_files import to_quick_parquet
 
 
@@ -54,6 +56,8 @@ def combine(validation: Validation, folds: Sequence[ScoredFold], inputs: Inputs)
     source = validation.open(inputs)
     tested = OutOfFold(source, folds, validation.request)
     pooled = report_on(tested.predictions, tested.estimator, source.metrics, validation.request)
+    # These scores are our own, so no column can be the wrong one. The baseline's warning tells of a useless model.
+    pooled.warnings = [warning for warning in pooled.warnings if warning.code != "scores_look_inverted"]
     means = tested.estimates(pooled.metrics)
     fields = {
         "metrics": means,
@@ -62,10 +66,13 @@ def combine(validation: Validation, folds: Sequence[ScoredFold], inputs: Inputs)
         "pooled": pooled,
         "folds": list_folds(tested),
     }
-    small = warn_of_small_folds(means, pooled.metrics, len(tested.rows) / len(tested.folds))
+    size, asked = len(tested.rows) / len(tested.folds), validation.request.metrics
+    heeded = heeded_metrics(asked, means)
+    by_fold = [{name: fold.scores[name] for name in heeded} for fold in tested.folds if not tested.is_pooled]
     return fields, [
-        *small,
-        *tested.notices(),
+        *warn_of_small_folds(means, pooled.metrics, size, asked, "Go by `pooled`, or use larger folds."),
+        *notices_of(tested.folds),
+        *(warn_of_undefined_folds(by_fold) if by_fold else ()),
         *_warn_of_truncation(len(tested.rows) if tested.is_pooled else len(folds)),
     ]
 

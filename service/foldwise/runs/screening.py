@@ -1,6 +1,4 @@
-"""Warns of what makes a run's scores on held-out rows mislead: leaking columns, copied rows and tiny folds."""
-
-from collections.abc import Mapping
+"""Warns of what makes a run's scores on held-out rows mislead: leaking columns and copied rows."""
 
 import numpy as np
 
@@ -13,12 +11,7 @@ from foldwise.core.resampling.splits import NEVER_TESTED, Splitter
 from foldwise.errors import Notice
 from foldwise.runs.protocol import Inputs
 from foldwise.runs.validation import Validation
-from foldwise.schemas.reports import Estimate
 
-# In folds of under so many rows, a mean over folds misleads when it is further than this from the pooled value.
-SMALL_FOLDS = ((10, 0.15), (30, 0.5))
-# These compare a fold's rows with one another, and so are biased in a few. All have a scale of 1.
-_OF_WHOLE_FOLDS = ("r2", "kappa", "mcc", "f1", "f1_macro", "average_precision", "ks")
 _KEEP_TOGETHER = "Remove the copies, or set `split.group_duplicates` of a `kfold` or `holdout` to keep them together."
 
 
@@ -65,18 +58,3 @@ def _word_duplicates(have_copies: Flags, fix: str) -> list[Notice]:
         "features (ids aside), which is more than chance explains. A model that learns rows by heart scores too well."
     )
     return [Notice("duplicate_rows", f"{message} {fix}")]
-
-
-def warn_of_small_folds(means: Mapping[str, Estimate], pooled: Mapping[str, Estimate], size: float) -> list[Notice]:
-    """`size` is the mean number of a fold's test rows. Only the first metric that misleads is named."""
-    widest = next((gap for rows, gap in SMALL_FOLDS if size < rows), None)
-    for name in (name for name in _OF_WHOLE_FOLDS if name in means):
-        mean, whole = means[name].value, pooled[name].value
-        if widest and whole is not None and (mean is None or abs(mean - whole) > widest):
-            of_folds = "has no value in them" if mean is None else f"is {mean:.3g} as a mean over them"
-            message = (
-                f"The folds have only {size:.2g} test rows on average, and {name} {of_folds}, but {whole:.3g} "
-                "over all out-of-fold predictions together. Go by `pooled`, or use larger folds."
-            )
-            return [Notice("small_folds", message)]
-    return []

@@ -18,6 +18,7 @@ from foldwise.runs.out_of_fold import OutOfFold
 from foldwise.runs.predictor import predict_finite
 from foldwise.runs.problem import choose_features
 from foldwise.runs.protocol import Batch, Checked, Inputs, Outcome, RunContext, RunKind, Steps, run_one
+from foldwise.runs.screening import warn_of_duplicates
 from foldwise.runs.selection_pairs import StableFit, pair_candidates
 from foldwise.runs.specs import training_of
 from foldwise.runs.splitting import columns_of
@@ -27,6 +28,7 @@ from foldwise.schemas.datasets import Dataset
 from foldwise.schemas.models import Complexity
 from foldwise.schemas.selections import ModelCandidate, RankedCandidate, SelectionRequest, SelectionResult, SelectionRun
 from foldwise.scoring.notices import as_warnings, warn_of_no_gain
+from foldwise.scoring.small_folds import SMALL, warn_of_small_folds
 from foldwise.wording import quote, quote_all
 
 
@@ -132,6 +134,8 @@ def rank(
     )
     notices = [
         *screen_features(source.sample),
+        *warn_of_duplicates(source.sample, source.splitter),
+        *_warn_of_small_folds(entries[simplest].ranked, tested[simplest], metric.name),
         *warn_of_no_gain(metric, best.metrics[metric.name].value, result.baseline[metric.name]),
         *(
             notice
@@ -142,6 +146,14 @@ def rank(
         ),
     ]
     return Outcome(result, best.metrics, as_warnings(notices), {"predictions": tested[order[0]].tabulate()})
+
+
+def _warn_of_small_folds(recommended: RankedCandidate, tested: OutOfFold, metric: str) -> list[Notice]:
+    if (size := len(tested.rows) / len(tested.folds)) >= SMALL:
+        return []
+    pooled = {name: tested.estimator.scorer.score(CATALOGUE[name]) for name in recommended.metrics}
+    fix = f"That is of {quote(recommended.name)}. Use larger folds, or go by a mean over rows, such as `mse`."
+    return warn_of_small_folds(recommended.metrics, pooled, size, [metric], fix)
 
 
 KIND = RunKind(

@@ -13,11 +13,13 @@ from foldwise.errors import InvalidInputError, Notice
 from foldwise.runs.predictor import Predictor
 from foldwise.runs.scored_rows import ScoredRows, Sources
 from foldwise.runs.truth import read_quantities
+from foldwise.schemas.comparisons import Candidate
 from foldwise.schemas.evaluations import Source
 from foldwise.scoring.given import GivenClasses, bind_predictions
+from foldwise.scoring.mismatches import warn_of_labels, warn_of_scores
 from foldwise.scoring.rules import bind_costs, check_threshold, classes_of
 from foldwise.tables.arrays import as_categories, as_complete_numbers
-from foldwise.wording import quote_all
+from foldwise.wording import quote, quote_all
 
 
 def read_sources(scored: ScoredRows, sources: Sources, dataset_sha256: str) -> list[tuple[Predictions, list[Notice]]]:
@@ -53,7 +55,14 @@ def read_sources(scored: ScoredRows, sources: Sources, dataset_sha256: str) -> l
         else:
             with _located_at(key):
                 predictions = truth.bind(given[key], threshold)
+            if source.predicted is not None:
+                notices[key] += warn_of_scores(replace(predictions, copies=scored.copies))
         read.append((predictions, notices[key]))
+        if scored.request.labels is None:
+            # This is a notice of the submission, because the stored request lists the labels that were found.
+            of_labels = warn_of_labels(replace(predictions, copies=scored.copies))
+            whose = f"Of {quote(source.name)}: " if isinstance(source, Candidate) else ""
+            scored.notices.extend(Notice(notice.code, whose + notice.message) for notice in of_labels)
     return read
 
 

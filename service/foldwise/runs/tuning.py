@@ -11,6 +11,7 @@ from foldwise.runs.folds import Wanted
 from foldwise.runs.honest_score import Scored, by_bootstrap, by_nesting, score
 from foldwise.runs.problem import load_problem, shape_of
 from foldwise.runs.protocol import Batch, Inputs, Outcome, RunContext, RunKind, Steps, beside, run_one, side_by_side
+from foldwise.runs.screening import warn_of_duplicates
 from foldwise.runs.searching import warn_of_edges
 from foldwise.runs.specs import training_of, with_parameters
 from foldwise.runs.trials import Search, Trials
@@ -35,7 +36,7 @@ def steps(request: TuningRequest, context: RunContext) -> Steps[Outcome]:
     best = search.best()
     tuned = request.model_copy(update={"model": search.runner.model_of(search.trials[best])})
     nested = (yield from _nest(search.runner, context)) if request.outer_split else None
-    fit, scored = yield from beside(partial(refit, tuned, dataset), _score_best(search, tuned.model, dataset))
+    (fit, of_copies), scored = yield from beside(partial(refit, tuned, inner, dataset), _score_best(search, tuned.model, dataset))
 
     new, completed = fit.as_new_model(context), [n for n, trial in enumerate(search.trials) if trial.value is not None]
     losses = {number: plan.goal.loss(search.trials[number]) for number in completed}
@@ -52,6 +53,7 @@ def steps(request: TuningRequest, context: RunContext) -> Steps[Outcome]:
         model_id=new.description.id,
     )
     notices = [
+        *of_copies,
         *warn_of_no_gain(CATALOGUE[request.metric], honest.estimate.value, result.baseline),
         *_warn_of_edges(search),
         *_warn_of_failures(search),
@@ -65,8 +67,11 @@ def _nothing(_inputs: Inputs) -> None:
     pass
 
 
-def refit(request: TuningRequest, dataset: Dataset, inputs: Inputs) -> WholeFit:
-    return fit_all_rows(request, load_problem(request, inputs), dataset)[0]
+def refit(request: TuningRequest, validation: Validation, dataset: Dataset, inputs: Inputs) -> tuple[WholeFit, list[Notice]]:
+    """The model of all rows, and any warning of copies among them."""
+    source = validation.open(inputs)
+    of_copies = warn_of_duplicates(source.sample, source.splitter)
+    return fit_all_rows(request, load_problem(request, inputs), dataset)[0], of_copies
 
 
 def _score_best(search: Search, model: ModelSpec, dataset: Dataset) -> Steps[Scored]:

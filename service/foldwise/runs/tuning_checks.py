@@ -92,7 +92,8 @@ def _check_outer(outer: Split, inner: Split, within: Splitter, problem: Checking
         outer, splitter, notices = check_split(outer, problem.frame, sample, MAX_OUTER_FOLDS)
         folds = list(splitter.make_folds(sample, range(splitter.n_folds(sample))))
         if within.groups is not None and _mixes(folds, within.groups):
-            raise refuse("group_by", "`split` keeps groups together, and this parts them. Give it that `group_by`.")
+            fix = "Give it that `group_by` or `group_duplicates`."
+            raise refuse("group_by", f"`split` keeps groups together, and this parts them. {fix}")
     if isinstance(within, Predefined) and _mixes(folds, within.column):
         message = (
             "`outer_split` mixes the folds that `split` predefines. If those keep related rows together, `honest` is "

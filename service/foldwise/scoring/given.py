@@ -15,6 +15,9 @@ from foldwise.schemas.reports import Classes
 from foldwise.scoring.rules import check_probability_threshold, require_two_classes
 from foldwise.wording import quote, quote_all
 
+# How far single precision may carry a probability outside [0, 1].
+ROUNDING_ERROR = 1e-6
+
 
 @dataclass(frozen=True, eq=False)
 class GivenClasses:
@@ -42,10 +45,12 @@ def bind_predictions(
     if scores is not None:
         require_two_classes(classes, "scores")
         positive = classes.require_positive("one column of scores does not say which class it is for")
-        if scores.min() >= 0 and scores.max() <= 1:
+        lowest, highest = scores.min(), scores.max()
+        # Scores that are all tiny have a sign of their own, not one from rounding.
+        if lowest >= -ROUNDING_ERROR * highest and 0 <= highest <= 1 + ROUNDING_ERROR:
             probabilities = np.empty((len(scores), 2))
-            probabilities[:, positive] = scores
-            np.subtract(1, scores, out=probabilities[:, 1 - positive])
+            np.clip(scores, 0, 1, out=probabilities[:, positive])
+            np.subtract(1, probabilities[:, positive], out=probabilities[:, 1 - positive])
     elif given.probabilities:
         probabilities = _bind_probabilities(given.probabilities, classes)
 
@@ -55,12 +60,14 @@ def bind_predictions(
             message = "`predicted` and `threshold` would each decide the classes. Give one of them."
             raise InvalidInputError("conflicting_fields", message, "threshold")
         predicted = classes.encode(given.predicted, "predicted")
+    elif scores is not None and threshold is not None:
+        if lowest >= 0 and highest <= 1:
+            check_probability_threshold(threshold)
+        predicted = decide_by_threshold(scores, positive, threshold)
     elif probabilities is not None:
         check_probability_threshold(threshold)
         threshold = threshold_in_force(classes, threshold, costs is not None)
         predicted = decide(probabilities, classes, threshold, costs)
-    elif scores is not None and threshold is not None:
-        predicted = decide_by_threshold(scores, positive, threshold)
 
     return ClassPredictions(
         classes=classes,
@@ -80,10 +87,10 @@ def _bind_probabilities(columns: Mapping[str, Floats], classes: ClassSet) -> Flo
     by_class = {}
     for label, column in columns.items():
         field = f"probabilities.{label}"
-        if len(outside := np.flatnonzero((column < 0) | (column > 1))):
+        if len(outside := np.flatnonzero((column < -ROUNDING_ERROR) | (column > 1 + ROUNDING_ERROR))):
             message = (
                 f"Row {outside[0]} (counting from 0) gives {quote(label)} a probability of "
-                f"{column[outside[0]]:g}, outside [0, 1]. Numbers that only rank belong in `scores`."
+                f"{column[outside[0]]:.15g}, outside [0, 1]. Numbers that only rank belong in `scores`."
             )
             raise InvalidInputError("invalid_probabilities", message, field)
         if (index := classes.index(label, field)) in by_class:
@@ -97,6 +104,7 @@ def _bind_probabilities(columns: Mapping[str, Floats], classes: ClassSet) -> Flo
     matrix = np.zeros((len(next(iter(columns.values()))), k))
     for index, column in by_class.items():
         matrix[:, index] = column
+    np.clip(matrix, 0, 1, out=matrix)
     sums = matrix.sum(axis=1)
     # Room for probabilities that were rounded to two decimals.
     if len(off := np.flatnonzero(np.abs(sums - 1) > min(0.0051 * k, 0.05))):

@@ -1,7 +1,7 @@
 """What a reader of a report should be told beside its numbers."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
@@ -32,6 +32,13 @@ _FAIR_TO_A_CONSTANT = (
     *("kappa", "roc_auc", "average_precision", "log_loss", "brier", "mean_cost", "total_cost"),
 )
 PLAINLY_WORSE = 1.1
+# Ordinary data trouble these, as a zero does `mape`. Few read them unasked, so they are then not warned of.
+_INCIDENTAL = ("mape", "median_absolute_error", "mean_signed_difference", "recall_at_fpr")
+
+
+def heeded_metrics(asked: Sequence[str] | None, scored: Iterable[str]) -> list[str]:
+    """The metrics that warnings are about: those asked for or, where all came by default, the usual ones."""
+    return list(asked or (name for name in scored if name not in _INCIDENTAL))
 
 
 def as_warnings(notices: Iterable[Notice | Warning]) -> list[Warning]:
@@ -40,9 +47,9 @@ def as_warnings(notices: Iterable[Notice | Warning]) -> list[Warning]:
 
 
 def warn_of_report(
-    report: Report, scores: Mapping[Metric[Any], Score], predictions: Predictions, estimator: Estimator | None
+    report: Report, scores: Mapping[Metric[Any], Score], predictions: Predictions, estimator: Estimator | None, *, were_named: bool
 ) -> Iterator[Notice]:
-    """`scores` are of the metrics that were asked for, and no warning is about any other."""
+    """`scores` are of the metrics to heed, which `were_named` or came by default. No warning is about any other."""
     asked = {metric.usual_name: metric for metric in scores}
     yield from _warn_of_baseline(report, asked)
     yield from _warn_of_undefined(scores)
@@ -54,7 +61,9 @@ def warn_of_report(
             yield from _warn_of_imbalance(predictions)
     if estimator:
         yield from _warn_of_size(report, estimator)
-        yield from warn_of_heavy_tails([metric.name for metric in scores], estimator)
+        # A good classifier's few errors always carry the variance of its log loss, which leads no report unasked.
+        if were_named or not isinstance(predictions, ClassPredictions):
+            yield from warn_of_heavy_tails([metric.name for metric in scores], estimator)
         lacking = [m.name for m, s in scores.items() if m.has_interval and s.value is not None]
         yield from warn_of_no_interval([name for name in lacking if report.metrics[name].interval is None])
 
@@ -71,10 +80,13 @@ def warn_of_heavy_tails(names: Iterable[str], estimator: Estimator) -> Iterator[
     heavy = [name for name, spread in spreads.items() if spread.is_heavy_tailed]
     if heavy:
         unit = "rows" if estimator.scorer.predictions.groups is None else "groups of rows"
+        milder = "brier" if isinstance(estimator.scorer.predictions, ClassPredictions) else "mae"
+        if any(name.split()[-1] == milder for name in heavy):
+            milder = "roc_auc" if milder == "brier" else "median_absolute_error"
         message = (
             f"A few {unit} with large losses carry most of the variance of {', '.join(heavy)}. Other samples may have "
             "larger ones still, so such intervals hold the truth less often than they claim. Look at those rows, score "
-            "more, or go by a metric that they sway less, such as `mae` or `brier`."
+            f"more, or go by a metric that they sway less, such as `{milder}`."
         )
         yield Notice("heavy_tails", message)
 

@@ -13,15 +13,22 @@ from foldwise.core.metrics.metric import Metric, Statistic
 from foldwise.core.metrics.scorer import Scorer
 from foldwise.core.predictions import ClassPredictions, Predictions
 from foldwise.schemas.reports import ConfusionMatrix, Curves, Report, ReportOptions
+from foldwise.schemas.scores import ClassificationScoreRequest
 from foldwise.scoring.bands import add_bands, band_statistics
 from foldwise.scoring.curves import draw_class_curves, draw_residuals
 from foldwise.scoring.estimates import describe_classes, estimate_metrics, make_estimators
-from foldwise.scoring.notices import as_warnings, warn_of_report
+from foldwise.scoring.mismatches import warn_of_labels, warn_of_scores
+from foldwise.scoring.notices import as_warnings, heeded_metrics, warn_of_report
 
 
 def build_report(predictions: Predictions, options: ReportOptions) -> Report:
     (estimator,) = make_estimators([predictions], options)
-    return report_on(predictions, estimator, choose_metrics(options.metrics, predictions), options)
+    report = report_on(predictions, estimator, choose_metrics(options.metrics, predictions), options)
+    if isinstance(options, ClassificationScoreRequest) and isinstance(predictions, ClassPredictions):
+        of_labels = warn_of_labels(predictions) if options.labels is None else []
+        of_scores = [] if options.predicted is None else warn_of_scores(predictions)
+        report.warnings[:0] = as_warnings([*of_labels, *of_scores])
+    return report
 
 
 def report_on(
@@ -31,7 +38,7 @@ def report_on(
     options: ReportOptions,
     asked: Sequence[str] | None = None,
 ) -> Report:
-    """The warnings are about the metrics `asked` for, by default the options'; where that is none, about them all."""
+    """The warnings are about the metrics `asked` for, by default the options'; where that is none, about the usual ones."""
     scorer = estimator.scorer
     scored = scorer.predictions
     scores = dict(zip(metrics, scorer.score_all(metrics).values(), strict=True))
@@ -55,9 +62,10 @@ def report_on(
         _add_classes(report, scored, scorer, unsure)
         if unsure:
             add_bands(report.curves, scored, unsure)
-    asked = (options.metrics if asked is None else asked) or list(report.metrics)
-    heeded = {metric: score for metric, score in scores.items() if metric.name in asked}
-    report.warnings = as_warnings(warn_of_report(report, heeded, scored, unsure))
+    asked = options.metrics if asked is None else asked
+    names = heeded_metrics(asked, report.metrics)
+    heeded = {metric: score for metric, score in scores.items() if metric.name in names}
+    report.warnings = as_warnings(warn_of_report(report, heeded, scored, unsure, were_named=bool(asked)))
     return report
 
 

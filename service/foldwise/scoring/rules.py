@@ -7,7 +7,7 @@ import numpy as np
 from foldwise.core.arrays import Floats
 from foldwise.core.classes import ClassSet, settle_classes
 from foldwise.core.decisions import Costs
-from foldwise.core.labels import Categories
+from foldwise.core.labels import Categories, spell
 from foldwise.core.metrics.catalogue import CATALOGUE
 from foldwise.errors import InvalidInputError
 from foldwise.schemas.reports import Classes, Cost
@@ -41,7 +41,8 @@ def check_threshold(threshold: float | None, classes: ClassSet) -> None:
 
 def require_two_classes(classes: ClassSet, field: str) -> None:
     if len(classes.labels) != 2:
-        fix = "Name the other in `labels`." if len(classes.labels) < 2 else "Use a probability for each class."
+        of_many = "Use a probability for each class or, if one class goes by two labels, code it alike everywhere."
+        fix = "Name the other in `labels`." if len(classes.labels) < 2 else of_many
         raise InvalidInputError(
             "two_classes_required",
             f"`{field}` is for two classes, and here there {'is' if len(classes.labels) < 2 else 'are'} "
@@ -53,7 +54,7 @@ def require_two_classes(classes: ClassSet, field: str) -> None:
 def check_probability_threshold(threshold: float | None) -> None:
     # A curve's last threshold lies just below a probability of zero.
     if threshold is not None and not np.nextafter(0, -1) <= threshold <= 1:
-        message = f"The threshold {threshold:g} applies to probabilities, so it must lie within [0, 1]."
+        message = f"The threshold {spell(threshold)} applies to probabilities, so it must lie within [0, 1]."
         raise InvalidInputError("invalid_threshold", message, "threshold")
 
 

@@ -8,8 +8,9 @@ from foldwise.reports.names import MODELS, capital, metric_title, model_text, sp
 from foldwise.reports.numbers import number
 from foldwise.reports.plots import series
 from foldwise.reports.predictions import prediction_sections
-from foldwise.reports.scores import Scores
+from foldwise.reports.scores import SMALL_FOLDS, TOGETHER, Scores
 from foldwise.schemas.cross_validations import CrossValidationRequest, CrossValidationResult
+from foldwise.scoring.small_folds import misleading_mean
 
 
 def find(request: CrossValidationRequest, result: CrossValidationResult, _: Context) -> Findings:
@@ -18,10 +19,14 @@ def find(request: CrossValidationRequest, result: CrossValidationResult, _: Cont
     note = "Of all left-out rows together." if is_pooled else "Means over the folds' test rows."
     pooled = "Of all out-of-fold predictions together."
     pooled += " A row counts each time that it was tested." if getattr(request.split, "repeats", 1) > 1 else ""
+    size = sum(fold.n_test for fold in result.folds) / len(result.folds)
+    misleading = misleading_mean(result.metrics, result.pooled.metrics, size, request.metrics)
+    leading = Scores(request, result.pooled.metrics, result.pooled.baseline) if misleading else scores
+    where = f", {TOGETHER}" if misleading else ""
     return Findings(
-        answer=f"On rows it had not seen, the {MODELS[request.model.kind]}'s {scores.clause()}.",
-        remarks=[*scores.remarks(), f"Measured by {split}."],
-        tiles=scores.tiles(),
+        answer=f"On rows it had not seen{where}, the {MODELS[request.model.kind]}'s {leading.clause()}.",
+        remarks=[*leading.remarks(), f"Measured by {split}.", *([SMALL_FOLDS] if misleading else [])],
+        tiles=leading.tiles(),
         sections=[
             Section("Scores", tables=scores.tables(note, result.train_metrics)),
             *prediction_sections(result.pooled, scores.interval, pooled),

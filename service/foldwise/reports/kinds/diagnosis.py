@@ -29,8 +29,8 @@ def find(request: DiagnosisRequest, result: DiagnosisResult, _: Context) -> Find
     caption = "Noise is what no model could predict, bias what the refits all miss, and variance how much they differ."
     plot = Plot("error_parts", "Parts of the error", caption, partial(rows.bars, parts, f"Part of the {whole}"))
     return Findings(
-        answer=f"The {MODELS[request.model.kind]} {_VERDICTS[result.verdict]}. "
-        f"On rows it had not seen, its {scores.clause()}.",
+        answer=f"The {MODELS[request.model.kind]} {_VERDICTS[result.verdict]}: "
+        f"on rows it had not seen, its {scores.clause()}.",
         # Overfitting is explained among the warnings.
         remarks=[*[result.evidence.explanation] * (result.verdict != "overfit"), *_explain_total(result, whole)],
         verdict=badge(result.verdict),

@@ -12,7 +12,7 @@ from foldwise.reports.numbers import number
 from foldwise.reports.pairs import cut_note
 from foldwise.reports.plots import rows
 from foldwise.reports.predictions import prediction_sections
-from foldwise.reports.scores import Scores, axis_title, baseline_beside, estimate_cell
+from foldwise.reports.scores import SMALL_FOLDS, TOGETHER, Scores, axis_title, baseline_beside, estimate_cell
 from foldwise.schemas.evaluations import EvaluationRequest, EvaluationResult
 from foldwise.wording import count
 
@@ -22,11 +22,14 @@ def find(request: EvaluationRequest, result: EvaluationResult, _: Context) -> Fi
     scores = Scores(request, result.metrics, baseline_beside(request, result.report))
     if gate:
         scores = replace(scores, asked=[own.metric for own in gate.counted], bounds=gate.bounds)
-    where = f"{count(result.report.n_rows, 'row')}{', as a mean over folds' if request.fold else ''}"
+    # A verdict goes by the means, so a gate leads with them even where they mislead.
+    is_pooled = gate is None and any(warning.code == "small_folds" for warning in result.report.warnings)
+    leading = Scores(request, result.report.metrics, result.report.baseline) if is_pooled else scores
+    how = f", {TOGETHER}" if is_pooled else ", as a mean over folds" if request.fold else ""
     findings = Findings(
-        answer=f"On {where}, {scores.clause()}.",
-        remarks=[] if gate else scores.remarks(),
-        tiles=scores.tiles(),
+        answer=f"On {count(result.report.n_rows, 'row')}{how}, {leading.clause()}.",
+        remarks=[] if gate else [*leading.remarks(), *[SMALL_FOLDS] * is_pooled],
+        tiles=leading.tiles(),
         sections=[
             *([_slices(result, scores)] if result.slices and not gate else []),
             Section("Scores", tables=scores.tables("Means over the folds." if request.fold else "")),
