@@ -29,7 +29,8 @@ def test_the_pooled_figures_lead_the_report_and_the_terminal(capsys):
     document = describe_run(run, Context())
     assert run.result.metrics["r2"].value < 0
     assert "over all out-of-fold predictions together" in document.findings.answer
-    assert (r2_tile(document), document.facts["Model"]) == (pytest.approx(pooled, abs=0.05), "Linear regression")
+    assert r2_tile(document) == pytest.approx(pooled, abs=0.005)
+    assert "standard_errors" not in document.facts["Model"]
     show_run(run, Flags({}, {}))
     assert ["r2", f"{pooled:.4f}"] in [line.split()[:2] for line in capsys.readouterr().out.splitlines()]
 

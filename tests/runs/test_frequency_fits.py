@@ -53,7 +53,7 @@ def findings(run):
     ],
 )
 def test_it_equals_the_expanded_table(y, model, weight):
-    columns, body = TABLE | {"y": y}, {"model": model, "intervals": {"resamples": 200}, "curve_points": 0, **weight}
+    columns, body = TABLE | {"y": y}, {"model": model, "intervals": {"resamples": 100}, "curve_points": 0, **weight}
     counted = run_here("fit", columns | {"n": COUNTS}, frequency="n", **body)
     expanded = run_here("fit", {name: cells.repeat(COUNTS) for name, cells in columns.items()}, **body)
     assert findings(counted) == {

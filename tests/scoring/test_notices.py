@@ -36,11 +36,13 @@ def test_a_gate_on_auc_alone_does_not_warn_of_accuracy(api):
 @pytest.mark.parametrize("metrics", [None, ["mape"]])
 def test_an_undefined_mape_is_warned_of_only_where_it_was_asked_for(metrics):
     columns = {"x": RANDOM.normal(size=200), "y": np.arange(200.0) % 25, "fold": np.arange(200) % 2}
+    candidates = [{"name": kind, "model": {"kind": kind}} for kind in ("linear", "baseline")]
     runs = [
+        run_here("selection", columns, candidates=candidates, metric="mse", metrics=metrics),
         run_here("cross_validation", columns, model={"kind": "linear"}, metrics=metrics),
         run_here("evaluation", columns, predicted="x", fold="fold", metrics=metrics),
     ]
-    assert ["undefined_metric" in codes(run) for run in runs] == [metrics is not None] * 2
+    assert ["undefined_metric" in codes(run) for run in runs] == [metrics is not None] * 3
 
 
 def test_wages_have_heavy_tails_in_most_samples():
@@ -48,10 +50,11 @@ def test_wages_have_heavy_tails_in_most_samples():
     features, wages = np.column_stack([np.ones(len(table)), table.education, table.experience]), table.wage.to_numpy()
     fitted = features @ np.linalg.lstsq(features, wages)[0]
     n_warned = 0
-    for rows in RANDOM.integers(0, len(table), (20, 1000)):
-        report = score(actual=wages[rows].tolist(), predicted=fitted[rows].tolist(), intervals={"resamples": 200})
-        n_warned += any("variance of r2, mse, rmse" in own["message"] for own in report["warnings"])
-    assert n_warned > 10
+    for rows in np.random.default_rng(0).integers(0, len(table), (100, 1000)):
+        report = score(actual=wages[rows].tolist(), predicted=fitted[rows].tolist(), intervals={"resamples": 100})
+        heavy = "".join(own["message"] for own in report["warnings"] if own["code"] == "heavy_tails")
+        n_warned += "r2" in heavy and "rmse" in heavy
+    assert n_warned > 50
 
 
 def test_our_own_scores_are_never_said_to_be_inverted():

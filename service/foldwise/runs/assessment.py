@@ -77,10 +77,8 @@ def check_within(number: float | None, limits: Limits, location: str) -> None:
     """A bound that no value can cross, such as a percentage for a fraction, would settle the verdict unseen."""
     lowest, highest = -math.inf if limits[0] is None else limits[0], math.inf if limits[1] is None else limits[1]
     if number is not None and not lowest <= number <= highest:
-        message = (
-            f"{number:.15g} is outside the range that this can have, {lowest:g} to {highest:g}. Shares are fractions of 1."
-        )
-        raise InvalidInputError("out_of_range", message, location)
+        message = f"{number:.15g} is outside the range that this can have, {lowest:g} to {highest:g}."
+        raise InvalidInputError("out_of_range", f"{message} Shares are fractions of 1.", location)
 
 
 def in_parts(

@@ -8,17 +8,16 @@ from foldwise.core.models.training import Training
 from foldwise.errors import Notice
 from foldwise.runs.checking import check_problem, tasks_of
 from foldwise.runs.fold_table import list_folds, tabulate_folds
-from foldwise.runs.folds import ScoredFold, Wanted, notices_of
+from foldwise.runs.folds import ScoredFold, Wanted
 from foldwise.runs.out_of_fold import OutOfFold
 from foldwise.runs.protocol import Batch, Checked, Inputs, Outcome, RunContext, RunKind, Steps, beside, in_one_task
-from foldwise.runs.screening import screen_validation
+from foldwise.runs.screening import screen_validation, warn_of_folds
 from foldwise.runs.specs import training_of
 from foldwise.runs.splitting import columns_of
 from foldwise.runs.validation import Validation
 from foldwise.schemas.base import MAX_LISTED
 from foldwise.schemas.cross_validations import CrossValidationRequest, CrossValidationResult, CrossValidationRun
 from foldwise.schemas.datasets import Dataset
-from foldwise.scoring.folds import warn_of_undefined_folds
 from foldwise.scoring.notices import as_warnings, heeded_metrics, warn_of_overfitting
 from foldwise.scoring.report import report_on
 from foldwise.scoring.small_folds import warn_of_small_folds
@@ -67,12 +66,9 @@ def combine(validation: Validation, folds: Sequence[ScoredFold], inputs: Inputs)
         "folds": list_folds(tested),
     }
     size, asked = len(tested.rows) / len(tested.folds), validation.request.metrics
-    heeded = heeded_metrics(asked, means)
-    by_fold = [{name: fold.scores[name] for name in heeded} for fold in tested.folds if not tested.is_pooled]
     return fields, [
         *warn_of_small_folds(means, pooled.metrics, size, asked, "Go by `pooled`, or use larger folds."),
-        *notices_of(tested.folds),
-        *(warn_of_undefined_folds(by_fold) if by_fold else ()),
+        *warn_of_folds(tested, heeded_metrics(asked, means)),
         *_warn_of_truncation(len(tested.rows) if tested.is_pooled else len(folds)),
     ]
 

@@ -1,4 +1,6 @@
-"""Warns of what makes a run's scores on held-out rows mislead: leaking columns and copied rows."""
+"""Warns of what makes a run's scores on held-out rows mislead: leaking columns, copied rows and folds with no value."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,8 +11,11 @@ from foldwise.core.resampling.bootstrap import Bootstrap
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.resampling.splits import NEVER_TESTED, Splitter
 from foldwise.errors import Notice
+from foldwise.runs.folds import notices_of
+from foldwise.runs.out_of_fold import OutOfFold
 from foldwise.runs.protocol import Inputs
 from foldwise.runs.validation import Validation
+from foldwise.scoring.folds import warn_of_undefined_folds
 
 _KEEP_TOGETHER = "Remove the copies, or set `split.group_duplicates` of a `kfold` or `holdout` to keep them together."
 
@@ -19,6 +24,12 @@ def screen_validation(validation: Validation, inputs: Inputs) -> list[Notice]:
     """A task of its own, which can run beside the fits."""
     source = validation.open(inputs)
     return [*screen_features(source.sample), *warn_of_duplicates(source.sample, source.splitter)]
+
+
+def warn_of_folds(tested: OutOfFold, heeded: Sequence[str]) -> list[Notice]:
+    """The fits' own warnings, and the folds where one of the `heeded` metrics has no value."""
+    scores = [{name: fold.scores[name] for name in heeded} for fold in tested.folds if not tested.is_pooled]
+    return [*notices_of(tested.folds), *(warn_of_undefined_folds(scores) if scores else ())]
 
 
 def warn_of_duplicates(sample: Sample, splitter: Splitter) -> list[Notice]:

@@ -18,7 +18,7 @@ from foldwise.runs.out_of_fold import OutOfFold
 from foldwise.runs.predictor import predict_finite
 from foldwise.runs.problem import choose_features
 from foldwise.runs.protocol import Batch, Checked, Inputs, Outcome, RunContext, RunKind, Steps, run_one
-from foldwise.runs.screening import warn_of_duplicates
+from foldwise.runs.screening import warn_of_duplicates, warn_of_folds
 from foldwise.runs.selection_pairs import StableFit, pair_candidates
 from foldwise.runs.specs import training_of
 from foldwise.runs.splitting import columns_of
@@ -27,7 +27,7 @@ from foldwise.runs.whole_fit import weigh
 from foldwise.schemas.datasets import Dataset
 from foldwise.schemas.models import Complexity
 from foldwise.schemas.selections import ModelCandidate, RankedCandidate, SelectionRequest, SelectionResult, SelectionRun
-from foldwise.scoring.notices import as_warnings, warn_of_no_gain
+from foldwise.scoring.notices import as_warnings, heeded_metrics, warn_of_no_gain
 from foldwise.scoring.small_folds import SMALL, warn_of_small_folds
 from foldwise.wording import quote, quote_all
 
@@ -105,7 +105,10 @@ def assess(
     unranked = [Notice("undefined_metric", f"It is ranked last. {objective}")] if isinstance(objective, str) else []
     in_sample = Scorer(source.truth.beside(source.sample.rows, output)).score(CATALOGUE[request.metric])
     stable_fit = StableFit.of(candidate, in_sample.value, size.parameters, len(source.sample))
-    return Entry(ranked, objective, [*unranked, *tested.notices()], stable_fit)
+    # The stored request lists every metric where none was asked for.
+    is_default = all(metric.name in ranked.metrics for metric in choose_metrics(None, tested.predictions))
+    heeded = [request.metric, *heeded_metrics(None if is_default else request.metrics, ranked.metrics)]
+    return Entry(ranked, objective, [*unranked, *warn_of_folds(tested, heeded)], stable_fit)
 
 
 def rank(

@@ -36,7 +36,9 @@ def steps(request: TuningRequest, context: RunContext) -> Steps[Outcome]:
     best = search.best()
     tuned = request.model_copy(update={"model": search.runner.model_of(search.trials[best])})
     nested = (yield from _nest(search.runner, context)) if request.outer_split else None
-    (fit, of_copies), scored = yield from beside(partial(refit, tuned, inner, dataset), _score_best(search, tuned.model, dataset))
+    (fit, of_copies), scored = yield from beside(
+        partial(refit, tuned, inner, dataset), _score_best(search, tuned.model, dataset)
+    )
 
     new, completed = fit.as_new_model(context), [n for n, trial in enumerate(search.trials) if trial.value is not None]
     losses = {number: plan.goal.loss(search.trials[number]) for number in completed}
@@ -67,7 +69,9 @@ def _nothing(_inputs: Inputs) -> None:
     pass
 
 
-def refit(request: TuningRequest, validation: Validation, dataset: Dataset, inputs: Inputs) -> tuple[WholeFit, list[Notice]]:
+def refit(
+    request: TuningRequest, validation: Validation, dataset: Dataset, inputs: Inputs
+) -> tuple[WholeFit, list[Notice]]:
     """The model of all rows, and any warning of copies among them."""
     source = validation.open(inputs)
     of_copies = warn_of_duplicates(source.sample, source.splitter)

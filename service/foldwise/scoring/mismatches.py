@@ -50,7 +50,7 @@ def _tables(p: ClassPredictions) -> Iterator[tuple[str, Floats]]:
 
 
 def _one_sided_labels(table: Floats, labels: Sequence[str], side: str) -> str | None:
-    is_actual, is_predicted = table.any(axis=1), table.any(axis=0)
+    is_actual, is_predicted = table.sum(axis=1) > 0, table.sum(axis=0) > 0
     missed, strange = is_actual & ~is_predicted, is_predicted & ~is_actual
     if not (_look_alike(labels, is_actual, is_predicted) or _are_beyond_chance(table, labels, missed, strange)):
         return None

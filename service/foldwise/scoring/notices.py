@@ -47,7 +47,12 @@ def as_warnings(notices: Iterable[Notice | Warning]) -> list[Warning]:
 
 
 def warn_of_report(
-    report: Report, scores: Mapping[Metric[Any], Score], predictions: Predictions, estimator: Estimator | None, *, were_named: bool
+    report: Report,
+    scores: Mapping[Metric[Any], Score],
+    predictions: Predictions,
+    estimator: Estimator | None,
+    *,
+    were_named: bool,
 ) -> Iterator[Notice]:
     """`scores` are of the metrics to heed, which `were_named` or came by default. No warning is about any other."""
     asked = {metric.usual_name: metric for metric in scores}

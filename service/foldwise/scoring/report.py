@@ -38,7 +38,7 @@ def report_on(
     options: ReportOptions,
     asked: Sequence[str] | None = None,
 ) -> Report:
-    """The warnings are about the metrics `asked` for, by default the options'; where that is none, about the usual ones."""
+    """The warnings are about the metrics `asked` for, by default the options'; with none, about the usual ones."""
     scorer = estimator.scorer
     scored = scorer.predictions
     scores = dict(zip(metrics, scorer.score_all(metrics).values(), strict=True))
