@@ -151,3 +151,16 @@ def test_heavy_tails_are_seen_whatever_the_method(design):
     columns = forecasts(0)
     columns["p"][7] += 60
     assert "heavy_tails" in codes(evaluate(columns, metrics=["mse"], **design))
+
+
+def test_a_class_that_comes_in_one_episode_is_pointed_out():
+    y = (np.abs(np.arange(3600) - 1800) < 30) * 1
+    columns = {"y": y, "s": y + np.random.default_rng(0).normal(size=3600), "t": np.arange(3600)}
+    assert "small_sample" in codes(run_here("evaluation", columns, scores="s", order_by="t", metrics=["roc_auc"]))
+
+
+def test_a_selection_warns_of_heavy_tails_in_its_metric():
+    columns = forecasts(0)
+    columns["y"][7] += 100
+    candidates = [{"name": kind, "model": {"kind": kind}} for kind in ("linear", "baseline")]
+    assert "heavy_tails" in codes(run_here("selection", columns, features=["p"], candidates=candidates, metric="mse"))

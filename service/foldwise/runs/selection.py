@@ -27,7 +27,7 @@ from foldwise.runs.whole_fit import weigh
 from foldwise.schemas.datasets import Dataset
 from foldwise.schemas.models import Complexity
 from foldwise.schemas.selections import ModelCandidate, RankedCandidate, SelectionRequest, SelectionResult, SelectionRun
-from foldwise.scoring.notices import as_warnings, heeded_metrics, warn_of_no_gain
+from foldwise.scoring.notices import as_warnings, heeded_metrics, warn_of_heavy_tails, warn_of_no_gain
 from foldwise.scoring.small_folds import SMALL, warn_of_small_folds
 from foldwise.wording import quote, quote_all
 
@@ -108,7 +108,8 @@ def assess(
     # The stored request lists every metric where none was asked for.
     is_default = all(metric.name in ranked.metrics for metric in choose_metrics(None, tested.predictions))
     heeded = [request.metric, *heeded_metrics(None if is_default else request.metrics, ranked.metrics)]
-    return Entry(ranked, objective, [*unranked, *warn_of_folds(tested, heeded)], stable_fit)
+    tails = warn_of_heavy_tails([request.metric], tested.estimator)
+    return Entry(ranked, objective, [*unranked, *warn_of_folds(tested, heeded), *tails], stable_fit)
 
 
 def rank(

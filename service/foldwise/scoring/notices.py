@@ -84,12 +84,11 @@ def warn_of_heavy_tails(names: Iterable[str], estimator: Estimator) -> Iterator[
     spreads = {name: estimator.spreads[name] for name in names if name in estimator.spreads}
     heavy = [name for name, spread in spreads.items() if spread.is_heavy_tailed]
     if heavy:
-        unit = "rows" if estimator.scorer.predictions.groups is None else "groups of rows"
         milder = "brier" if isinstance(estimator.scorer.predictions, ClassPredictions) else "mae"
         if any(name.split()[-1] == milder for name in heavy):
             milder = "roc_auc" if milder == "brier" else "median_absolute_error"
         message = (
-            f"A few {unit} with large losses carry most of the variance of {', '.join(heavy)}. Other samples may have "
+            f"A few rows with large losses carry most of the variance of {', '.join(heavy)}. Other samples may have "
             "larger ones still, so such intervals hold the truth less often than they claim. Look at those rows, score "
             f"more, or go by a metric that they sway less, such as `{milder}`."
         )
@@ -210,5 +209,12 @@ def _warn_of_size(report: Report, estimator: Estimator) -> Iterator[Notice]:
             f"The rows make only {count(int(rows.periods.max()) + 1, 'block')} of time, because their times are few "
             "or their errors stay alike for long. Intervals may hold the truth less often than they claim. Score a "
             "longer stretch of time."
+        )
+        yield Notice("small_sample", message)
+    elif report.labels and is_in_blocks and (n_blocks := np.nanmin(estimator.resampler.sizes)) < FEWEST_BLOCKS:
+        message = (
+            f"Class {quote(report.labels[int(np.nanargmin(estimator.resampler.sizes))])} lies in about "
+            f"{count(round(float(n_blocks)), 'stretch', 'stretches')} of time, which is all that its scores rest on. "
+            "Score a longer time, in which it comes up more often."
         )
         yield Notice("small_sample", message)
