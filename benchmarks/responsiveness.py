@@ -1,7 +1,8 @@
 """Latency of a probe and of a small scoring call: on an idle service, and while runs keep every core busy.
 
 Run it from the checkout's root, on a quiet machine: `.venv/bin/python -m benchmarks.responsiveness`.
-With `--against FOLDER` it instead compares idle services: this one, and one whose `service` folder is that.
+With `--against FOLDER` it instead compares idle services: this one, and another commit's, whose `service`
+folder that is, with its `migrations` beside it.
 """
 
 import argparse
@@ -58,13 +59,20 @@ def compare(other_source: str) -> None:
         serving({"data_dir": f"{folder}/other"}, workers=0, variables={"PYTHONPATH": other_source}) as other,
     ):
         sides = {"own": make_calls(own), "other": make_calls(other)}
-        print(f"{'median':24}{'other ms':>9}{'own ms':>9}{'ratio':>7}")
+        print(f"{'median':24}{'other ms':>9}{'own ms':>9}{'ratio':>7}{'CPU ratio':>11}")
+        processes = [psutil.Process(api.process.popen.pid) for api in (other, own)]
+
+        def used() -> np.ndarray:
+            return np.array([sum(process.cpu_times()[:2]) for process in processes])
+
         for name in sides["own"]:
             pair = {side: calls[name] for side, calls in sides.items()}
             measure(pair, 1)
-            taken, _ = measure(pair, 15)
+            at_first = used()
+            taken, _ = measure(pair, 30)
+            theirs, ours = used() - at_first
             before, after = taken["other"][0], taken["own"][0]
-            print(f"{name:24}{before:9.2f}{after:9.2f}{after / before:7.2f}")
+            print(f"{name:24}{before:9.2f}{after:9.2f}{after / before:7.2f}{ours / theirs:11.2f}")
 
 
 def main() -> None:

@@ -25,7 +25,7 @@ from foldwise.schemas.scores import (
 from foldwise.services import scores
 from foldwise.services.call_limits import CallLimits
 
-_SECONDS_A_BYTE, _SECONDS_AN_ERROR = 1e-7, 1e-5
+_SECONDS_A_BYTE, _SECONDS_AN_ERROR = 1e-6, 1e-5
 # Scoring has threads of its own, which neither wait for the database nor are taken by those who do.
 _threads = ThreadPoolExecutor(4, "scoring")
 
@@ -39,13 +39,14 @@ class ScoringRoute(StrictRoute):
     largest_body = 256 * 1024
 
     async def handle_body(self, request: Request, body: bytes, handle: Handler) -> Response:
+        # Before it waits for a thread, and dearly, so that a crowd of sizeable bodies is handed on unparsed.
+        spend(_SECONDS_A_BYTE * len(body))
         step = (self._score, body, await call_limits(request))
         response = await asyncio.get_running_loop().run_in_executor(_threads, copy_context().run, *step)
         return response or await super().handle_body(request, body, handle)
 
     def _score(self, body: bytes, limits: CallLimits) -> Response | None:
         """None if there is nothing to validate, which FastAPI puts in its own words."""
-        spend(_SECONDS_A_BYTE * len(body))
         if not body or (document := json_bodies.parse(body)) is None:
             return None
         try:
