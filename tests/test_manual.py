@@ -90,6 +90,7 @@ def test_the_code_of_a_page_runs(api, shell, monkeypatch, page):
     [
         (["fraud_gate", "--rows", "20000"], "peak memory"),
         (["interval_coverage", "--samples", "2", "--only", "balanced, 50 rows, grouped"], "| 14 paired |"),
+        (["isolation", "--only", "inline_columns", "--scales", "1"], "too_many_columns"),
         (["warning_rates", "--tables", "2"], "| stage |"),
         (["leaks", "--seeds", "2", "--only", "'baseline'}, {'kind': 'predefined'"], "5 combinations"),
         (["speed", "--tiny"], "All answers agree"),

@@ -5,6 +5,7 @@ The truth is the difference between the two ways of fitting, over training sets 
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -23,12 +24,8 @@ def log_wages():
 
 def made_up(effect, n_extra):
     """The further features explain `effect` times what it costs to fit them, on 270 rows."""
-
-    def population():
-        x, noise = np.split(np.random.default_rng(0).standard_normal((200_000, 3 + n_extra)), [-1], axis=1)
-        return x @ [1, 1, *[np.sqrt(effect / 270)] * n_extra] + noise[:, 0], x
-
-    return population
+    x, noise = np.split(np.random.default_rng(0).standard_normal((200_000, 3 + n_extra)), [-1], axis=1)
+    return x @ [1, 1, *[np.sqrt(effect / 270)] * n_extra] + noise[:, 0], x
 
 
 def _errors(x, y, n_extra, train, test):
@@ -80,7 +77,11 @@ class Nested:
 SELECTIONS = [
     Nested("CPS1988 log wage, selection on 300 rows", log_wages),
     *(
-        Nested(f"made up: selection, {n} more {'feature' if n == 1 else 'features'} {worth}", made_up(effect, n), n)
+        Nested(
+            f"made up: selection, {n} more {'feature' if n == 1 else 'features'} {worth}",
+            partial(made_up, effect, n),
+            n,
+        )
         for n in (1, 10)
         for worth, effect in (("of no use", 0), ("worth the cost", 1), ("worth 5 times the cost", 5))
     ),

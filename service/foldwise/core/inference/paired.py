@@ -130,6 +130,10 @@ def _spread(a: Estimator, b: Estimator, metric: Metric[Any]) -> tuple[Spread, st
         size = min(max(float(np.nanmin(resampler.sizes)), 2), resampler.size)
         n_units = n_units if resampler.is_grouped else size
     spread = spread_of_replicates(differences, size, n_units)
+    if metric.summariser.is_of_decisions and not metric.by_row and spread.error:
+        # A cell without rows has no variance in any replicate. Half of each candidate's made-up rows lend it some.
+        lent = sum(np.nanvar(own.with_unseen - own.seen) for own in (a.replicates(metric), b.replicates(metric))) / 2
+        spread = replace(spread, error=math.sqrt(spread.error**2 + lent))
     if not _is_of_ranks(metric):
         return spread, a.name_of("bootstrap")
     # Metrics of thresholds are biased.

@@ -101,7 +101,10 @@ class Resampler:
     def replicates(self, candidate: int, statistics: Sequence[Statistic[Any]]) -> dict[str, Replicates]:
         of_cells = [statistic for statistic in statistics if statistic.summariser.is_of_decisions and self._of_cells]
         of_rows = [statistic for statistic in statistics if not (of_cells and statistic.summariser.is_of_decisions)]
-        replicates = (self._written_out or self)._replicates(candidate, of_rows) if of_rows else {}
+        replicates: dict[str, Replicates] = {}
+        for is_severe in (False, True):
+            if own := [each for each in of_rows if each.rests_on_extremes(self.candidates[candidate]) == is_severe]:
+                replicates |= (self._written_out or self)._replicates(candidate, own, is_severe)
         return replicates | (self._of_cells._replicates(candidate, of_cells) if of_cells and self._of_cells else {})
 
     @cached_property
@@ -121,9 +124,11 @@ class Resampler:
         return cells and Resampler(cells, self._resamples, self._seed)  # type: ignore[return-value]
 
     @np.errstate(all="ignore")
-    def _replicates(self, candidate: int, statistics: Sequence[Statistic[Any]]) -> dict[str, Replicates]:
+    def _replicates(
+        self, candidate: int, statistics: Sequence[Statistic[Any]], is_severe: bool = False
+    ) -> dict[str, Replicates]:
         rows = self.candidates[candidate]
-        extended = add_unseen(rows, self._order)
+        extended = add_unseen(rows, self._order, is_severe=is_severe)
         chosen = [statistic.summariser.choose(rows) for statistic in statistics]
         recipes = {
             each: self._sum_by_unit(each.recipe(extended.predictions), extended) for each in dict.fromkeys(chosen)

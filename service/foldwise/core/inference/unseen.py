@@ -47,15 +47,18 @@ class Extended:
                 yield np.append(p.weights[:-n_made_up], self.masses * shares / shares.sum())
 
 
-def add_unseen(p: Predictions, order: Ints, as_groups: bool = False) -> Extended:
+def add_unseen(p: Predictions, order: Ints, as_groups: bool = False, is_severe: bool = False) -> Extended:
     """`order` is the rows' own. An observation is a row, unless it is asked to be a group or no row is wrong:
-    then nothing says whether mistakes come singly or a whole group at a time."""
+    then nothing says whether mistakes come singly or a whole group at a time. `is_severe` lets wrong rows score
+    anywhere in another class's range."""
     as_groups = p.periods is None and (as_groups or (p.predicted is not None and np.array_equal(p.predicted, p.actual)))
     sizes = effective_sizes(p if as_groups or p.groups is None else replace(p, groups=None))
-    return _add_classes(p, sizes, order) if isinstance(p, ClassPredictions) else _add_numbers(p, sizes, order)
+    return (
+        _add_classes(p, sizes, order, is_severe) if isinstance(p, ClassPredictions) else _add_numbers(p, sizes, order)
+    )
 
 
-def _add_classes(p: ClassPredictions, sizes: Floats, order: Ints) -> Extended:
+def _add_classes(p: ClassPredictions, sizes: Floats, order: Ints, is_severe: bool) -> Extended:
     """For each class, right rows and wrong ones: with two classes, Jeffreys' half a row in each cell."""
     classes = order_classes(p)
     occurs = p.support[classes] > 0
@@ -65,7 +68,9 @@ def _add_classes(p: ClassPredictions, sizes: Floats, order: Ints) -> Extended:
     rivals = classes[np.isin(classes, imagined) | is_decided]
     members = {label: order[p.actual[order] == label] if p.support[label] else order for label in imagined}
     typical = {label: _spread_over(p, label, rows) for label, rows in members.items()}
-    mistaken = {label: _spread_over(p, label, rows, _severity(p, label)) for label, rows in members.items()}
+    mistaken = {
+        label: _spread_over(p, label, rows, 1 if is_severe else _severity(p, label)) for label, rows in members.items()
+    }
 
     made_up: Counter[tuple[int, int, int]] = Counter()
     for label in imagined:

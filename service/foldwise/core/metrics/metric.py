@@ -87,6 +87,8 @@ class Statistic(Generic[Summary]):
     compute: Callable[[Summary], Floats]
     # The best over all thresholds is too high on any sample, and a bootstrap sees only part of that.
     is_maximum: bool = False
+    # Whether, on these rows, a few of the highest scores of one class decide it.
+    rests_on_extremes: Callable[[Any], bool] = lambda _: False
     # Of a share, the weight that it is a share of; and whether that is of rows, each a hit or a miss.
     denominator: Callable[[Summary], Floats] | None = None
     is_proportion: bool = False

@@ -100,6 +100,11 @@ def _of_constant(
     return of_constant
 
 
+def _allows_few_false_positives(p: ClassPredictions) -> bool:
+    is_negative = p.actual != p.classes.positive
+    return bool((is_negative.sum() if p.copies is None else p.copies[is_negative].sum()) * p.max_fpr / p.overlap < 5)
+
+
 def _why_undefined(r: Ranking) -> str:
     which = "No row is" if r.swept[kernels.POSITIVES] == 0 else "Every row is"
     return f"{which} of class {quote(r.label)}, so there is nothing to rank."
@@ -137,5 +142,6 @@ METRICS = (
         compute=lambda r: r.share_of_positives(kernels.RECALL_AT_FPR),
         of_constant=_of_constant(lambda p, _: float(p.max_fpr * (1 + ROUNDING) >= 1)),
         denominator=lambda r: r.swept[kernels.POSITIVES],
+        rests_on_extremes=_allows_few_false_positives,
     ),
 )
