@@ -21,6 +21,7 @@ sys.dont_write_bytecode = False
 
 # The files that take longest go first, so that pytest-xdist's workers end together.
 SLOWEST = (
+    "test_manual.py",
     "test_faults.py",
     "test_crashes.py",
     "test_executors.py",

@@ -102,7 +102,7 @@ def test_groups_keep_twins_from_flattering_a_tree():
     )
     assert mixed["result"]["metrics"]["accuracy"]["value"] > 0.95
     assert grouped["result"]["metrics"]["accuracy"]["value"] < 0.6
-    assert grouped["result"]["pooled"]["metrics"]["accuracy"]["interval"]["method"] == "cluster_bootstrap"
+    assert grouped["result"]["pooled"]["metrics"]["accuracy"]["interval"]["method"] == "cluster_wilson"
     assert "overfitting" in codes(grouped)
 
 
