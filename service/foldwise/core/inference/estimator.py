@@ -12,14 +12,13 @@ from foldwise.core.inference.absent_classes import allow_for_absent_classes
 from foldwise.core.inference.bootstrap import bootstrap_ends
 from foldwise.core.inference.bounds import Bounds
 from foldwise.core.inference.delong import area_interval
-from foldwise.core.inference.jackknife import Jackknife
+from foldwise.core.inference.jackknife import Jackknife, spread_of_rows
 from foldwise.core.inference.means import effective_size_of_share, mean_interval
 from foldwise.core.inference.proportions import WILSON, clopper_pearson, wilson
 from foldwise.core.inference.resampler import Replicates, Resampler
 from foldwise.core.inference.sizes import squared_mass
 from foldwise.core.inference.spread import FEWEST_UNITS, TIE, Spread
 from foldwise.core.metrics.metric import Metric, Statistic, Summariser, Summary
-from foldwise.core.metrics.row_losses import RowLosses
 from foldwise.core.metrics.scorer import Scorer
 from foldwise.core.predictions import ClassPredictions, Predictions
 
@@ -47,6 +46,7 @@ class Estimator:
         # Of each mean or difference that was given an interval, for the warning of heavy tails.
         self.spreads: dict[str, Spread] = {}
         self._replicates: dict[str, Replicates] = {}
+        self._shares: dict[object, Bounds] = {}
         self._squared: dict[Summariser[Any], Any] = {}
 
     def name_of(self, method: str) -> str:
@@ -136,14 +136,16 @@ class Estimator:
         if metric.by_row and not metric.is_proportion and metric.name not in self.spreads:
             # Groups, or a ratio's denominator, can hide the long tail of the rows' losses.
             with np.errstate(all="ignore"):
-                losses = RowLosses(metric.by_row(predictions).values)
-            self.spreads[metric.name] = Jackknife.of(replace(predictions, groups=None), losses).spread()
+                self.spreads[metric.name] = spread_of_rows(predictions, metric.by_row(predictions).values)
         if metric.step and bounds.upper - bounds.lower <= TIE * abs(value):
             half = metric.step(predictions) / 2
             bounds = replace(bounds, lower=value - half, upper=value + half)
         return allow_for_absent_classes(bounds, metric, self.scorer).settled(value, metric.limits(predictions))
 
     def _interval_of_losses(self, metric: Metric[Any], value: float) -> Bounds:
+        # Accuracy goes by several names, which share their losses.
+        if metric.is_proportion and metric.by_row in self._shares:
+            return self._shares[metric.by_row]
         own = self.jackknife(metric)
         spread = own.spread()
         if self.crossed:
@@ -155,7 +157,8 @@ class Estimator:
         if np.isnan(spread.error) and len(own.moves) < 2:
             return Bounds(np.nan, np.nan, WILSON)
         lower, upper = self._share_ends(value, effective_size_of_share(own, spread, self.confidence))
-        return Bounds(float(lower), float(upper), self.name_of(WILSON), spread.error if spread.error > 0 else None)
+        error = spread.error if spread.error > 0 else None
+        return self._shares.setdefault(metric.by_row, Bounds(float(lower), float(upper), self.name_of(WILSON), error))
 
 
 def estimators_of(

@@ -41,12 +41,17 @@ class Jackknife:
     @classmethod
     @np.errstate(all="ignore")
     def of(cls, rows: Predictions, losses: RowLosses) -> "Jackknife":
-        scale = rows.weights.max()
-        weights, counts = (rows.weights / scale, rows.copies) if rows.groups is None else (rows.mass / scale, None)
-        tops, bottoms = weights * losses.values, weights if losses.counted is None else weights * losses.counted
+        counts = rows.copies if rows.groups is None else None
+        tops, bottoms = losses.values, losses.counted
+        if not (rows.is_even and rows.copies is None):
+            weights = (rows.weights if rows.groups is None else rows.mass) / rows.weights.max()
+            tops, bottoms = weights * tops, weights if bottoms is None else weights * bottoms
         if rows.groups is not None:
-            is_used = np.bincount(rows.groups) > 0
-            tops, bottoms = (bin_sums(rows.groups, each, len(is_used))[is_used] for each in (tops, bottoms))
+            sizes = np.bincount(rows.groups).astype(np.float64)
+            bottoms = (sizes if bottoms is None else bin_sums(rows.groups, bottoms, len(sizes)))[sizes > 0]
+            tops = bin_sums(rows.groups, tops, len(sizes))[sizes > 0]
+        elif bottoms is None:
+            bottoms = np.broadcast_to(1.0, len(rows))
         top, bottom = (float(np.sum(each if counts is None else each * counts)) for each in (tops, bottoms))
         ratio = float(np.divide(top, bottom))
         return cls(rows, losses, ratio, (ratio * bottoms - tops) / (bottom - bottoms), counts, bottoms / bottom)
@@ -72,7 +77,11 @@ class Jackknife:
     def effective_rows(self) -> float:
         if self.rows.groups is None:
             return self.effective_units
-        return Jackknife.of(replace(self.rows, groups=None), self.losses).effective_units
+        rows, counted = self.rows, self.losses.counted
+        if not rows.is_even or rows.copies is not None:
+            return Jackknife.of(replace(rows, groups=None), self.losses).effective_units
+        size = len(rows) if counted is None else counted.sum() ** 2 / np.einsum("i,i->", counted, counted)
+        return float(size) / rows.overlap
 
     def spread(self) -> Spread:
         """Of the ratio, before it is finished."""
@@ -126,6 +135,15 @@ class Jackknife:
         # Where no row shows a mishap, nothing says whether mishaps come singly or a whole group at a time.
         is_blind = np.count_nonzero(witnesses) <= (telling is None) and self.rows.periods is None
         return Unseen(below, above, self.effective_units if is_blind else self.effective_rows)
+
+
+def spread_of_rows(rows: Predictions, losses: Floats) -> Spread:
+    """Of the losses' plain mean, as if the rows were independent. Only its tails are of use, not its error."""
+    if not rows.is_even or rows.copies is not None:
+        return Jackknife.of(replace(rows, groups=None), RowLosses(losses)).spread()
+    spread = spread_of_sum(losses)
+    contributors = spread.contributors if spread.error > NOISE * np.abs(losses[0]) * len(rows) else math.inf
+    return replace(spread, freedom=len(rows) / rows.overlap - 1, contributors=contributors / rows.overlap)
 
 
 @dataclass(frozen=True)
