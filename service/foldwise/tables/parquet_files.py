@@ -15,8 +15,8 @@ _METADATA = {"foldwise_format": FORMAT_VERSION}
 Stored = Path | bytes
 
 
-def write_parquet(frame: Frame, target: Path | io.BytesIO) -> None:
-    pl.DataFrame(frame).write_parquet(target, compression="zstd", compression_level=1, metadata=_METADATA)
+def write_parquet(frame: Frame, target: Path | io.BytesIO, **metadata: str) -> None:
+    pl.DataFrame(frame).write_parquet(target, compression="zstd", compression_level=1, metadata=_METADATA | metadata)
 
 
 def to_parquet(frame: Frame) -> bytes:

@@ -7,7 +7,7 @@ import polars as pl
 
 from foldwise.core.arrays import Ints
 from foldwise.tables.frame import Frame
-from foldwise.tables.parquet_files import FORMAT_VERSION
+from foldwise.tables.parquet_files import write_parquet
 
 CELL_BYTES = 8
 _TEXT_BYTES = "foldwise_text_bytes"
@@ -20,8 +20,7 @@ def text_bytes(column: pl.Series) -> Ints:
 
 def write_sized(frame: Frame, target: Path | io.BytesIO) -> None:
     """A stored table that says how much text it holds."""
-    metadata = {"foldwise_format": FORMAT_VERSION, _TEXT_BYTES: str(_count_text_bytes(frame))}
-    pl.DataFrame(frame).write_parquet(target, compression="zstd", compression_level=1, metadata=metadata)
+    write_parquet(frame, target, **{_TEXT_BYTES: str(_count_text_bytes(frame))})
 
 
 def to_sized_parquet(frame: Frame) -> bytes:
