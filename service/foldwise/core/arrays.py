@@ -22,6 +22,11 @@ def as_ints(values: Ints) -> Ints:
     return np.ascontiguousarray(values, dtype=np.int64)
 
 
+def as_floats(values: ArrayLike) -> Floats:
+    """As kernels take them."""
+    return np.ascontiguousarray(values, dtype=np.float64)
+
+
 @np.errstate(all="ignore")
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
     """NaN where the denominator is zero."""

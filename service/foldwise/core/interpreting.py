@@ -20,11 +20,12 @@ from numpy.typing import NDArray
 
 # Only these are interpreted. tests/core/test_interpreting.py compares each with its compiled form, bit for bit.
 COMPARED = {
-    "add_by_indicator", "add_by_pattern", "average_areas", "bin_forecasts", "count_cells", "count_pairs", "count_wins",
-    "deal_into_bins", "find_forecasts", "find_heights", "find_leaves", "find_middles", "find_moments", "find_patterns",
-    "grow", "keep_rows", "look_up", "merge_sides", "multiply", "order_by_level", "part_sides", "pick_least",
-    "rank_in_order", "read_confusion", "square_errors", "standardise", "survey_steps", "sweep_steps", "sweep_units",
-    "weigh_by_pattern", "weigh_codes", "weigh_residuals",
+    "add_by_indicator", "add_by_pattern", "add_to_cells", "average_areas", "bin_forecasts", "count_cells",
+    "count_pairs", "count_wins", "deal_into_bins", "find_forecasts", "find_heights", "find_leaves", "find_middles",
+    "find_moments", "find_patterns", "grow", "keep_rows", "lay_draws", "list_cells", "look_up", "merge_sides",
+    "multiply", "multiply_weights", "order_by_level", "part_sides", "pick_least", "rank_in_order", "read_confusion",
+    "square_errors", "standardise", "sum_powers", "survey_errors", "survey_steps", "sweep_steps", "sweep_units",
+    "take_away", "weigh_by_pattern", "weigh_codes",
 }  # fmt: skip
 
 

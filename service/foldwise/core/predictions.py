@@ -11,8 +11,9 @@ from foldwise.core.arrays import Floats, Ints, are_equal, as_ints, bin_sums
 from foldwise.core.classes import ClassSet
 from foldwise.core.decisions import Costs
 from foldwise.core.lazy import cached_property
-from foldwise.core.order_kernels import merge_sides, part_sides
+from foldwise.core.order_kernels import merge_sides, part_sides, take_away
 from foldwise.core.sorting import rank, sort_with_weights
+from foldwise.core.sums import Errors
 
 # Two different models do not agree on this many distinct numbers, nor on one that has more decimals than this.
 MANY_VALUES, FEW_DECIMALS = 20, 3
@@ -57,6 +58,12 @@ class Predictions(ABC):
     def is_even(self) -> bool:
         """Whether there are rows, and all have the same mass."""
         return len(self) > 0 and are_equal(self.mass)
+
+    @cached_property
+    def group_sizes(self) -> Floats:
+        """How many rows each group has."""
+        assert self.groups is not None
+        return np.bincount(self.groups).astype(np.float64)
 
     def take(self, rows: Ints) -> Self:
         taken: dict[str, Any] = {}
@@ -131,8 +138,20 @@ class NumberPredictions(Predictions):
         """The actual values in ascending order, and their masses."""
         return sort_with_weights(self.actual, self.mass)
 
+    def sort_as_rest_of(self, whole: Self, others: Self) -> None:
+        """These rows and the others make up the whole, whose sort then serves every fold."""
+        if whole.is_even:
+            rest = np.empty(len(self) + 1)
+            take_away(whole.sorted_actual[0], np.sort(others.actual), rest)
+            vars(self)["sorted_actual"] = rest[:-1], self.mass
+
+    @cached_property
+    def errors(self) -> Errors:
+        return Errors.of(self.actual, self.predicted)
+
     def losses(self) -> Floats:
-        return np.abs(self.leanings())
+        errors = self.leanings()
+        return np.abs(errors, out=errors)
 
     def leanings(self) -> Floats:
         return self.actual - self.predicted

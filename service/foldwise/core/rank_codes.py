@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from foldwise.core.arrays import Flags, Floats, Ints
 from foldwise.core.labels import MISSING, Categories
 from foldwise.core.lazy import cached_property
+from foldwise.core.sorting import order_of, rank_whole, rank_with_order
 
 # A feature with fewer values than this is searched through a histogram.
 FEW_CODES = 256
@@ -45,11 +46,7 @@ class RankCodes:
         has_list = sizes >= FEW_CODES
         lists = np.empty((np.count_nonzero(has_list), n_rows), dtype=np.int32)
         for feature, rows in zip(np.flatnonzero(has_list), lists, strict=True):
-            rows[:] = (
-                _order_by_keys(codes[feature].astype(np.int64) << 32, 32)
-                if orders[feature] is None
-                else orders[feature]
-            )
+            rows[:] = order_of(codes[feature]) if orders[feature] is None else orders[feature]
         return cls(
             codes=codes,
             sizes=sizes,
@@ -76,43 +73,8 @@ def _encode(column: Floats | Categories, codes: Ints) -> tuple[Floats, Ints | No
     if isinstance(column, Categories):
         codes[:] = np.where(column.codes == MISSING, len(column.levels), column.codes)
         return np.empty(0), None
-    lowest, highest = column.min(), column.max()
-    if lowest > -(2**31) and highest < min(2**31, lowest + 4 * len(column)):
-        # Whole numbers of a narrow range need no sort.
-        whole = column.astype(np.int64)
-        if (whole == column).all():
-            whole -= int(lowest)
-            is_present = np.bincount(whole) > 0
-            codes[:] = (is_present.cumsum() - 1)[whole]
-            return np.asarray(np.flatnonzero(is_present) + lowest), None
-    order, ascending = _sort(column)
-    n_known = int(ascending.searchsorted(np.nan))
-    is_new = np.append(True, ascending[1:] != ascending[:-1])
-    # All missing cells share one code.
-    is_new[n_known + 1 :] = False
-    codes[order] = is_new.cumsum(dtype=np.int32) - 1
-    return ascending[:n_known].compress(is_new[:n_known]), order.astype(np.int32)
-
-
-def _sort(column: Floats) -> tuple[Ints, Floats]:
-    """A stable `argsort`, and the sorted values. numpy's own misses the cache at every step of a long column."""
-    # As integers, these are in the order of the numbers, with one zero, and NaN last.
-    keys = np.where(np.isnan(column), np.nan, column + 0.0).view(np.int64)
-    keys ^= (keys >> 63) & np.iinfo(np.int64).max
-    order = _order_by_keys(keys, len(column).bit_length())
-    ascending = column.take(order)
-    if (ascending[1:] < ascending[:-1]).any():
-        # Some numbers differ only in their last bits. A stable sort is quick on what is nearly in order.
-        among = ascending.argsort(kind="stable")
-        return order.take(among), ascending.take(among)
-    return order, ascending
-
-
-def _order_by_keys(keys: Ints, n_bits: int) -> Ints:
-    """Each key gives up its last bits to its row, so that a plain sort orders the rows. It overwrites `keys`."""
-    mask = (1 << n_bits) - 1
-    keys &= ~mask
-    keys |= np.arange(len(keys))
-    keys.sort()
-    keys &= mask
-    return keys
+    if counted := rank_whole(column):
+        values, codes[:] = counted
+        return values, None
+    values, codes[:], order = rank_with_order(column)
+    return values, order.astype(np.int32)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from foldwise.core import metrics, order_kernels
+from foldwise.core import inference, metrics, order_kernels, sum_kernels
 from foldwise.core.arrays import Floats
 from foldwise.core.kernels import load_kernels
 from foldwise.core.labels import Categories, spell
@@ -40,7 +40,7 @@ from foldwise.wording import count, quote
 
 def warm_up() -> None:
     """So that no scoring call waits for a compiler, or behind a worker's."""
-    load_kernels(metrics.__name__, order_kernels.__name__)
+    load_kernels(*(each.__name__ for each in (metrics, inference, order_kernels, sum_kernels)))
 
 
 def list_metrics(query: MetricQuery) -> MetricPage:

@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from foldwise.core.arrays import Flags, Floats, Ints
+from foldwise.core.arrays import Flags, Floats, Ints, as_ints
 from foldwise.core.labels import MISSING, Categories
+from foldwise.core.sorting import rank_whole
 from foldwise.errors import InvalidInputError
 from foldwise.schemas.datasets import ColumnType
 from foldwise.tables.column_types import cast_text
@@ -17,7 +18,9 @@ from foldwise.wording import count, quote
 def as_numbers(column: pl.Series, name: str, location: str) -> Floats:
     """NaN where missing. A boolean is 0 or 1, and text must spell numbers."""
     column = column.cast(pl.Int64) if column.dtype == pl.Boolean else column
-    return _as_type(column, "number", name, location).cast(pl.Float64).to_numpy()
+    numbers = _as_type(column, "number", name, location).cast(pl.Float64)
+    # polars would join the chunks in new pages, which take longer to fault in than to fill.
+    return np.concatenate(numbers.get_chunks()) if numbers.n_chunks() > 1 else numbers.to_numpy()
 
 
 def as_complete_numbers(frame: Frame, name: str, location: str, needed: Flags | None = None) -> Floats:
@@ -41,6 +44,9 @@ def as_seconds(column: pl.Series, name: str, location: str) -> Floats:
 
 
 def as_categories(column: pl.Series) -> Categories:
+    if counted := _rank_if_whole(column):
+        spelt = Categories.of(counted[0].astype(np.int64).tolist())
+        return Categories(spelt.levels, as_ints(spelt.codes).take(counted[1]))
     column = times_as_text(column)
     distinct = column.unique().drop_nulls().sort()
     spelt = Categories.of(distinct.to_list())
@@ -69,7 +75,14 @@ def leniently_as(column: pl.Series, like: pl.Series) -> pl.Series:
 
 def places_in_order(column: pl.Series) -> Ints:
     """Each cell's place among the distinct values, in ascending order. Missing cells come first."""
+    if counted := _rank_if_whole(column):
+        return counted[1]
     return (column.rank("dense").cast(pl.Int32) - (not column.has_nulls())).fill_null(0).to_numpy()
+
+
+def _rank_if_whole(column: pl.Series) -> tuple[Floats, Ints] | None:
+    is_whole = column.dtype == pl.Int64 and len(column) and not column.has_nulls()
+    return rank_whole(column.to_numpy()) if is_whole else None
 
 
 def _as_type(column: pl.Series, wanted: ColumnType, name: str, location: str) -> pl.Series:

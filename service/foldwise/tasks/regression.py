@@ -72,6 +72,9 @@ class NumberTruth(TrainedTruth[NumberPredictions]):
         predicted = np.where(actual == 0, np.finfo(np.float64).tiny, actual)
         return NumberPredictions(actual=actual, predicted=predicted, **self.weighing(rows))
 
+    def alone(self, rows: Ints) -> NumberPredictions:
+        return NumberPredictions(actual=(actual := self.actual[rows]), predicted=actual, **self.weighing(rows))
+
 
 class Regression(TaskKind[NumberPredictions]):
     name, metrics = "regression", REGRESSION
@@ -151,10 +154,9 @@ def draw_residuals(p: NumberPredictions, most: int) -> Curves:
 
 def _rows_at(places: Ints, predicted: Floats, residuals: Floats) -> Ints:
     """The rows with these places by prediction, and then by residual. Only the ties that hold a place are sorted."""
-    order = order_of(predicted)
-    ascending = predicted[order]
-    starts, ends = (np.searchsorted(ascending, ascending[places], side) for side in ("left", "right"))
-    for start, end in {*zip(starts.tolist(), ends.tolist(), strict=True)}:
-        if end - start > 1:
-            order[start:end] = order[start:end][order_of(residuals[order[start:end]])]
-    return order[places]
+    ascending = np.sort(predicted)
+    wanted = ascending[places]
+    rows = np.flatnonzero(pl.Series(predicted).is_in(wanted).to_numpy())
+    for key in (residuals, predicted):
+        rows = rows[order_of(key[rows])]
+    return rows[predicted[rows].searchsorted(wanted) + places - ascending.searchsorted(wanted)]

@@ -23,6 +23,10 @@ class TrainedTruth(Truth[P]):
     def perfect(self, rows: Ints) -> P:
         """These rows with their own targets."""
 
+    @abstractmethod
+    def alone(self, rows: Ints) -> P:
+        """These rows with no predictions that are worth reading, which is enough to choose a constant by."""
+
     @cached_property
     def _are_equal(self) -> bool:
         return are_equal(self.weights)

@@ -22,6 +22,8 @@ from foldwise.worker.replies import reply_of
 
 # Tasks give way to the API, which keeps it quick while they use every core.
 NICENESS = 15
+# A run's next task comes sooner than this, and will want the same memory again.
+REST_SECONDS = 0.3
 
 
 def serve(pipe: Connection) -> None:
@@ -42,8 +44,9 @@ def serve(pipe: Connection) -> None:
         pipe.poll(None)
         idle.clear()
         pipe.send(reply_of(partial(_run, pipe.recv_bytes())))
-        heap.after_task()
         idle.set()
+        if not pipe.poll(REST_SECONDS):
+            heap.give_back()
 
 
 def _run(message: bytes) -> object:

@@ -9,7 +9,7 @@ import platform
 import psutil
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
-# Once a process has grown by this much, it gives back what it does not use after each task.
+# Once a process has grown by this much, it gives back what it does not use whenever it rests.
 MOST_SPARE_BYTES = 256 * 2**20
 
 
@@ -22,6 +22,6 @@ class Heap:
             self._glibc.mallopt(_M_MMAP_MAX, 0)
             self._glibc.mallopt(_M_TRIM_THRESHOLD, -1)
 
-    def after_task(self) -> None:
+    def give_back(self) -> None:
         if self._glibc and self._process.memory_info().rss > self._at_first + MOST_SPARE_BYTES:
             self._glibc.malloc_trim(0)

@@ -8,14 +8,30 @@ import math
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
-from foldwise.core.kernels import kernel, read_only, unsigned
+from foldwise.core.kernels import kernel, kernel_part, read_only, unsigned
 
 _INDICATORS, _MATRIX = read_only("int32", 2), read_only("float64", 2)
 _LINE, _INTS = read_only("float64"), read_only("int64")
 # Rows are taken in blocks that stay in the cache.
-BLOCK_ROWS = 256
+BLOCK_ROWS = 1024
 # Sums are made of partial ones of this length, which keeps their digits.
 PARTIAL = 1024
+
+
+@kernel_part
+def _moments_about(values: Floats, rows: Ints, mass: Floats, shrink: float, centre: float) -> tuple[float, float, bool]:
+    """The mean and the variance of the shrunk values, and whether the centre was near enough to keep their digits."""
+    whole = known = moved = spread = 0.0
+    for first in range(0, len(rows), PARTIAL):
+        steps = squares = 0.0
+        for place in range(first, min(first + PARTIAL, len(rows))):
+            step, weight = values[unsigned(rows[unsigned(place)])] * shrink - centre, mass[unsigned(place)]
+            whole += weight
+            if not np.isnan(step):
+                known, steps, squares = known + weight, steps + weight * step, squares + weight * step * step
+        moved, spread = moved + steps, spread + squares
+    excess = moved * moved / known
+    return centre + moved / known, (spread - excess if spread > excess else 0.0) / whole, excess <= 0.9 * spread
 
 
 @kernel(f"({_LINE}, {_INTS}, {_LINE})")
@@ -24,30 +40,26 @@ def find_moments(values: Floats, rows: Ints, mass: Floats) -> tuple[float, float
 
     For a constant, the deviation is any scale that suits it.
     """
-    largest, origin = 0.0, np.nan
-    for place in range(len(rows) - 1, -1, -1):
-        value = values[unsigned(rows[place])]
-        if not np.isnan(value):
-            largest, origin = max(largest, abs(value)), value
-    if np.isnan(origin):
+    first = 0
+    while first < len(rows) and np.isnan(values[rows[first]]):
+        first += 1
+    if first == len(rows):
         return 0.0, 1.0
-    # Dividing by a power of two is exact, and keeps sums and squares within range.
-    exponent = max(math.frexp(largest)[1], -1000)
-    shrink = math.ldexp(1.0, -exponent)
     # Taken about one of the values, which keeps the digits of large, close numbers.
-    mean, deviation = origin * shrink, 0.0
-    for turn in range(2):
-        whole = known = moved = 0.0
-        for first in range(0, len(rows), PARTIAL):
-            part = 0.0
-            for place in range(first, min(first + PARTIAL, len(rows))):
-                step, weight = values[unsigned(rows[unsigned(place)])] * shrink - mean, mass[unsigned(place)]
-                whole += weight
-                if not np.isnan(step):
-                    known, part = known + weight, part + weight * step * (step if turn else 1.0)
-            moved += part
-        mean, deviation = (mean, np.sqrt(moved / whole)) if turn else (mean + moved / known, 0.0)
-    scale = deviation if deviation else abs(mean) if mean else 1.0
+    origin, exponent = values[rows[first]], 0
+    mean, variance, is_near = _moments_about(values, rows, mass, 1.0, origin)
+    if not 1e-100 < variance < 1e100:
+        largest = 0.0
+        for place in range(len(rows)):
+            size = abs(values[unsigned(rows[place])])
+            largest = size if size > largest else largest
+        # Dividing by a power of two is exact, and keeps sums and squares within range.
+        exponent = max(math.frexp(largest)[1], -1000)
+        shrink = math.ldexp(1.0, -exponent)
+        mean, variance, is_near = _moments_about(values, rows, mass, shrink, origin * shrink)
+    if not is_near:
+        mean, variance, _ = _moments_about(values, rows, mass, math.ldexp(1.0, -exponent), mean)
+    scale = np.sqrt(variance) if variance else abs(mean) if mean else 1.0
     return math.ldexp(mean, exponent), math.ldexp(scale, exponent)
 
 
@@ -93,11 +105,11 @@ def multiply(dense: Floats, dense_terms: Ints, indicators: Ints, coefficients: F
                 line, coefficient = dense[column, first : first + BLOCK_ROWS], own[dense_terms[column] + 1]
                 for row in range(len(totals)):
                     totals[row] += line[row] * coefficient
+            for feature in range(indicators.shape[1]):
+                for row in range(len(totals)):
+                    totals[row] += own[unsigned(indicators[unsigned(first + row), feature] + 1)]
             for row in range(len(totals)):
-                total, at = totals[row], unsigned(first + row)
-                for feature in range(indicators.shape[1]):
-                    total += own[unsigned(indicators[at, feature] + 1)]
-                out[at, output] = total
+                out[unsigned(first + row), output] = totals[row]
 
 
 @kernel(f"int64({_INDICATORS}, int64[::1], int32[::1], int32[:, ::1])")
@@ -131,7 +143,7 @@ def find_patterns(indicators: Ints, slots: Ints, pattern_of: Ints, patterns: Int
 @kernel(f"void({_MATRIX}, {_LINE}, float64[:, ::1])", may_reorder=True)
 def add_products(dense: Floats, weights: Floats, gram: Floats) -> None:
     """Adds X' diag(weights) X, which BLAS is slow at where the columns are few."""
-    weighted = np.empty(2 * BLOCK_ROWS)
+    weighted = np.empty(BLOCK_ROWS)
     for first in range(0, len(weights), len(weighted)):
         own = weights[first : first + len(weighted)]
         for column in range(len(dense)):

@@ -98,11 +98,10 @@ def _some_rows(sample: Sample) -> Ints:
     random = random_stream(0, "screening")
     if not sample.table.n_classes:
         return sample.rows[random.choice(len(sample), min(len(sample), MOST_ROWS), replace=False)]
-    order = random.permutation(len(sample))
-    codes = sample.class_codes[order]
-    by_class = np.argsort(codes.astype(np.uint16), kind="stable")
-    places = np.arange(len(codes)) - np.searchsorted(codes[by_class], codes[by_class])
-    return sample.rows[order[np.sort(by_class[places < max(MOST_ROWS // sample.table.n_classes, FEWEST_ROWS)])]]
+    codes, most = sample.class_codes, max(MOST_ROWS // sample.table.n_classes, FEWEST_ROWS)
+    by_class = np.split(np.argsort(codes.astype(np.uint16), kind="stable"), np.bincount(codes).cumsum()[:-1])
+    chosen = [own[random.choice(len(own), most, replace=False)] if len(own) > most else own for own in by_class]
+    return np.asarray(random.permutation(sample.rows[np.sort(np.concatenate(chosen))]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,48 +19,38 @@ def _stretch(size: float) -> tuple[float, float]:
     return freedom, float(np.sqrt(1 + 2 / freedom))
 
 
-def _tail_sets(replicates: Replicates, value: ArrayLike, is_maximum: bool = False) -> tuple[Floats, Floats]:
-    """The replicates that give the lower end, and those that give the upper, each in ascending order.
+@np.errstate(all="ignore")
+def bootstrap_ends(
+    replicates: Replicates, value: ArrayLike, size: float, confidence: float, is_maximum: bool = False
+) -> tuple[Floats, Floats]:
+    """Weibull's quantiles. NaN where there is too little to resample, or some replicate has no value.
 
     Each end takes the worse of the replicates with and without the made-up rows. If the replicates lie
     to one side of the value, the value itself lies that far to the same side of the truth, so the other
     end moves out by twice as much; by three times for a maximum.
     """
+    tail, beyond = _tail(size, confidence, n_replicates := len(replicates.seen))
     seen = np.sort(replicates.seen, axis=0)
-    shift = (seen[len(seen) // 2] - value) * (3 if is_maximum else 2)
-    lows, highs = seen - np.fmax(shift, 0), seen - np.fmin(shift, 0)
-    if replicates.with_unseen is replicates.seen:
-        return lows, highs
-    with_unseen = np.sort(replicates.with_unseen, axis=0)
-    lows, highs = np.fmin(lows, with_unseen), np.fmax(highs, with_unseen)
-    if np.isnan(seen[-1] + with_unseen[-1]).any():
-        # A replicate with no value sorts last, and there the other kind has stood in for it.
-        return np.sort(lows, axis=0), np.sort(highs, axis=0)
-    return lows, highs
+    with_unseen = seen if replicates.with_unseen is replicates.seen else np.sort(replicates.with_unseen, axis=0)
+    shift = (seen[n_replicates // 2] - value) * (3 if is_maximum else 2)
+    # A replicate with no value sorts last. There the other kind stands in for it, which upsets the order.
+    has_gaps = np.isnan(seen[-1] + with_unseen[-1]).any()
 
+    def end(level: float, worse: np.ufunc, moved_by: Floats) -> Floats:
+        place = min(max(level * (n_replicates + 1) - 1, 0), n_replicates - 1)
+        near = slice(math.floor(place), math.ceil(place) + 1)
+        if has_gaps:
+            every = np.sort(worse(seen - moved_by, with_unseen), axis=0)
+            values = np.where(np.isnan(every[-1]), np.nan, every[near])
+        else:
+            values = worse(seen[near] - moved_by, with_unseen[near])
+        return values[0] + (values[-1] - values[0]) * (place % 1)  # type: ignore[no-any-return]
 
-@np.errstate(all="ignore")
-def bootstrap_ends(
-    replicates: Replicates, value: ArrayLike, size: float, confidence: float, is_maximum: bool = False
-) -> tuple[Floats, Floats]:
-    """NaN where there is too little to resample."""
-    tail, beyond = _tail(size, confidence, len(replicates.seen))
-    lows, highs = _tail_sets(replicates, value, is_maximum)
-    lower, upper = _quantile(lows, tail), _quantile(highs, 1 - tail)
+    lower, upper = end(tail, np.fmin, np.fmax(shift, 0)), end(1 - tail, np.fmax, np.fmin(shift, 0))
     if not beyond:
         return lower, upper
     value = np.asarray(value)
     return lower + beyond * np.minimum(lower - value, 0), upper + beyond * np.maximum(upper - value, 0)
-
-
-def _quantile(values: Floats, level: float) -> Floats:
-    """Weibull's, along the first axis, which ascends. NaN if any replicate is."""
-    place = min(max(level * (len(values) + 1) - 1, 0), len(values) - 1)
-    low, high = values[math.floor(place)], values[math.ceil(place)]
-    quantile: Floats = low + (high - low) * (place % 1)
-    if values.ndim == 1 and not math.isnan(values[-1]):
-        return quantile
-    return np.where(np.isnan(values[-1]), np.nan, quantile)
 
 
 @lru_cache(maxsize=16)

@@ -31,8 +31,8 @@ class Bounds:
         if self.method == IDENTICAL:
             return self
         lowest, highest = -math.inf if limits[0] is None else limits[0], math.inf if limits[1] is None else limits[1]
-        ends = min(self.lower, value), max(self.upper, value)
-        lower, upper = (float(min(max(end, lowest), highest)) for end in ends)
+        lower = float(min(max(min(self.lower, value), lowest), highest))
+        upper = float(min(max(self.upper, value, lowest), highest))
         if not math.isfinite(self.upper - self.lower) or upper - lower <= ROUNDING * abs(value):
             return None
         return Bounds(lower, upper, self.method, self.standard_error)

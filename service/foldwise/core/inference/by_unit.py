@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from foldwise.core.arrays import Floats, Ints, as_ints, bin_sums
-from foldwise.core.inference.kernels import multiply_counts
-from foldwise.core.metrics.metric import Recipe, Tally
+from foldwise.core.arrays import Floats, Ints, as_floats, as_ints
+from foldwise.core.inference.kernels import add_to_cells, list_cells, multiply_counts, multiply_weights
+from foldwise.core.metrics.metric import Recipe, SumsByUnit, Tally
 
 # Batches are sized to stay in the cache, but a few weightings at once use the processor far better.
 BATCH_CELLS, FEWEST_IN_BATCH = 250_000, 16
@@ -35,12 +34,7 @@ class RecipeByUnit:
         cls, recipe: Recipe[Any], masses: Floats, units: Ints, n_units: int, fixed: Floats | None = None
     ) -> "RecipeByUnit":
         """The rows' `fixed` masses, if they have any, all go to the last unit."""
-        matrices, build = [_sum_by_unit(tally, masses, units, n_units) for tally in recipe.tallies], recipe.build
-        if fixed is not None:
-            last = np.full_like(units, n_units - 1)
-            matrices = [
-                m + _sum_by_unit(t, fixed, last, n_units) for m, t in zip(matrices, recipe.tallies, strict=True)
-            ]
+        matrices, build = [_sum_by_unit(each, masses, units, n_units, fixed) for each in recipe.tallies], recipe.build
         if recipe.by_unit:
             own = recipe.by_unit(*matrices)
             return cls(lambda lanes, shape: own(lanes.astype(np.float64, copy=False), shape), recipe.summary_size or 1)
@@ -55,23 +49,30 @@ def batch_size(width: int) -> int:
     return max(BATCH_CELLS // width, min(FEWEST_IN_BATCH, MOST_BATCH_CELLS // width), 1)
 
 
-def _multiply(matrix: Any, lanes: Lanes) -> Any:
-    if lanes.dtype != np.uint8:
-        return matrix @ lanes
-    sums = np.zeros((matrix.shape[0], lanes.shape[1]))
-    multiply_counts(as_ints(matrix.indptr), as_ints(matrix.indices), matrix.data, lanes.view(np.uint8), sums)
+def _multiply(matrix: SumsByUnit, lanes: Lanes) -> Floats:
+    sums = np.zeros((len(matrix.starts) - 1, lanes.shape[1]))
+    multiply = multiply_counts if lanes.dtype == np.uint8 else multiply_weights
+    multiply(*matrix, np.ascontiguousarray(lanes), sums)
     return sums
 
 
-def _sum_by_unit(tally: Tally, masses: Floats, units: Ints, n_units: int) -> Any:
-    if tally.rows is not None:
-        masses, units = masses[tally.rows], units[tally.rows]
-    amounts = masses if tally.values is None else masses * tally.values
-    if tally.bins is None or tally.size * n_units <= len(units):
-        cells = units
-        if tally.bins is not None:
-            # In place, since this is where a large run's memory peaks.
-            cells = np.multiply(tally.bins, n_units, dtype=np.int64)
-            cells += units
-        return sparse.csr_array(bin_sums(cells, amounts, tally.size * n_units).reshape(-1, n_units))
-    return sparse.csr_array((amounts, (tally.bins.astype(np.int32), units)), (tally.size, n_units))
+def _sum_by_unit(tally: Tally, masses: Floats, units: Ints, n_units: int, fixed: Floats | None) -> SumsByUnit:
+    def of_entries(by_row: NDArray[Any]) -> NDArray[Any]:
+        return by_row if tally.rows is None else by_row[tally.rows]
+
+    def amounts_of(own: Floats) -> Floats:
+        return as_floats(of_entries(own) if tally.values is None else of_entries(own) * tally.values)
+
+    amounts, units = amounts_of(masses), of_entries(units).astype(np.int32, copy=False)
+    bins = np.zeros(len(units), dtype=np.int64) if tally.bins is None else as_ints(tally.bins)
+    if fixed is not None:
+        bins, units = np.tile(bins, 2), np.append(units, np.full_like(units, n_units - 1))
+        amounts = np.append(amounts, amounts_of(fixed))
+    if tally.size * n_units <= len(units):
+        sums = np.zeros((tally.size, n_units))
+        add_to_cells(bins, units, amounts, sums)
+        bins, units = sums.nonzero()
+        return SumsByUnit(bins.searchsorted(np.arange(tally.size + 1)), units.astype(np.int32), sums[bins, units])
+    matrix = SumsByUnit(np.zeros(tally.size + 1, dtype=np.int64), np.empty_like(units), np.empty(len(units)))
+    n_cells = list_cells(bins, units, amounts, n_units, *matrix)
+    return SumsByUnit(matrix.starts, matrix.units[:n_cells].copy(), matrix.amounts[:n_cells].copy())

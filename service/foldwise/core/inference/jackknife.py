@@ -47,11 +47,15 @@ class Jackknife:
             weights = (rows.weights if rows.groups is None else rows.mass) / rows.weights.max()
             tops, bottoms = weights * tops, weights if bottoms is None else weights * bottoms
         if rows.groups is not None:
-            sizes = np.bincount(rows.groups).astype(np.float64)
+            sizes = rows.group_sizes
             bottoms = (sizes if bottoms is None else bin_sums(rows.groups, bottoms, len(sizes)))[sizes > 0]
             tops = bin_sums(rows.groups, tops, len(sizes))[sizes > 0]
-        elif bottoms is None:
-            bottoms = np.broadcast_to(1.0, len(rows))
+        elif bottoms is None and counts is None:
+            ratio = float(np.divide(np.sum(tops), len(rows)))
+            moves = np.subtract(ratio, tops, dtype=np.float64)
+            moves /= len(rows) - 1
+            return cls(rows, losses, ratio, moves, None, np.broadcast_to(np.divide(1, len(rows)), len(rows)))
+        assert bottoms is not None
         top, bottom = (float(np.sum(each if counts is None else each * counts)) for each in (tops, bottoms))
         ratio = float(np.divide(top, bottom))
         return cls(rows, losses, ratio, (ratio * bottoms - tops) / (bottom - bottoms), counts, bottoms / bottom)
@@ -65,7 +69,9 @@ class Jackknife:
     def n_units(self) -> float:
         """Those that the ratio counts."""
         is_counted = self.shares > 0
-        return float(is_counted.sum() if self.counts is None else self.counts[is_counted].sum()) / self.overlap
+        return (
+            float(np.count_nonzero(is_counted) if self.counts is None else self.counts[is_counted].sum()) / self.overlap
+        )
 
     @property
     def effective_units(self) -> float:
@@ -127,13 +133,13 @@ class Jackknife:
     def _spread_of(self, moves: Floats, size: float, n_units: float) -> Spread:
         if not n_units >= FEWEST_UNITS:
             return Spread(math.nan)
-        # A unit that pulls the estimate up moves it down by leaving.
-        spread, overlap = spread_of_sum(-moves, self.counts), self.overlap
+        spread, overlap = spread_of_sum(moves, self.counts), self.overlap
         n_all = len(moves) if self.counts is None else float(self.counts.sum())
         error = spread.error * math.sqrt((1 - 1 / n_all) * overlap)
         if error <= NOISE * size:
             return Spread(0.0, max(n_units - 1, 1))
-        return Spread(error, max(n_units - 1, 1), spread.skew * math.sqrt(overlap), spread.contributors / overlap)
+        # A unit that pulls the estimate up moves it down by leaving.
+        return Spread(error, max(n_units - 1, 1), -spread.skew * math.sqrt(overlap), spread.contributors / overlap)
 
     def unseen(self, telling: Flags | None = None) -> "Unseen":
         """`telling` marks the rows that count as witnesses: for a pair, those on which the candidates differ."""

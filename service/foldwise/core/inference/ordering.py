@@ -12,37 +12,42 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.core.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints, are_equal
 from foldwise.core.labels import sort_labels
 from foldwise.core.predictions import ClassPredictions, Predictions
-from foldwise.core.sorting import rank
+from foldwise.core.sorting import order_of, rank
 
 Hashes = NDArray[np.uint64]
+_FACTORS = np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9], dtype=np.uint64)
 
 
 def _mix(hashes: Hashes, values: NDArray[Any]) -> Hashes:
-    bits = np.add(values, 0.0).view(np.uint64) if values.dtype == np.float64 else values.astype(np.uint64)
-    mixed = (hashes ^ bits) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(1)
-    mixed ^= mixed >> np.uint64(32)
-    mixed *= np.uint64(0xBF58476D1CE4E5B9)
-    mixed ^= mixed >> np.uint64(29)
-    return np.asarray(mixed)
+    bits: Hashes = np.add(values, 0.0).view(np.uint64) if values.dtype == np.float64 else values.astype(np.uint64)
+    bits ^= hashes
+    bits *= _FACTORS[0]
+    bits += 1
+    bits ^= bits >> 32
+    bits *= _FACTORS[1]
+    bits ^= bits >> 29
+    return bits
 
 
 def _hash_of_weights(p: Predictions) -> Hashes:
     hashes = np.zeros(len(p), dtype=np.uint64)
-    if np.ptp(p.weights):
+    if not are_equal(p.weights):
         hashes = _mix(hashes, rank(p.weights)[1])
     return hashes if p.copies is None else _mix(hashes, p.copies)
 
 
 def order_classes(p: ClassPredictions) -> Ints:
     """The positive class first. Only classes that nothing else tells apart go by name."""
-    labels = p.classes.labels
+    labels, positive = p.classes.labels, p.classes.positive
+    if len(labels) == 2 and positive is not None:
+        return np.array([positive, 1 - positive])
     rows = _hash_of_weights(p)
     if p.probabilities is not None:
         rows = _mix(rows, p.probabilities[np.arange(len(p)), p.actual])
-    is_positive = np.arange(len(labels)) == p.classes.positive
+    is_positive = np.arange(len(labels)) == positive
     marks = _mix(np.zeros(len(labels), dtype=np.uint64), is_positive)
     predicted = p.actual if p.predicted is None else p.predicted
     # Each round tells classes apart by the marks of those that they are confused with.
@@ -62,7 +67,7 @@ def order_rows(candidates: Sequence[Predictions]) -> Ints:
     for candidate in candidates:
         for column in _columns(candidate):
             hashes = _mix(hashes, column)
-    return hashes.argsort()
+    return order_of(hashes)
 
 
 @singledispatch

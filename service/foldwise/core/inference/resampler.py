@@ -15,6 +15,7 @@ import numpy as np
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.inference.by_unit import RecipeByUnit, batch_size
 from foldwise.core.inference.cells import merge_alike_decisions
+from foldwise.core.inference.kernels import lay_draws
 from foldwise.core.inference.ordering import order_rows
 from foldwise.core.inference.sizes import effective_size, effective_sizes
 from foldwise.core.inference.unseen import Extended, add_unseen
@@ -189,11 +190,9 @@ class Resampler:
             # Scaled to the sample's own size, so that a total varies as a total of so many rows does.
             scale = self._units.shapes.sum() / draws.sum(axis=1)
             multipliers = np.empty((n_real + len(shares) + (not is_whole), n_kinds, len(draws)))
-            real, unseen = multipliers[:n_real], multipliers[n_real : n_real + len(shares)]
-            np.multiply(draws.T, scale, out=real[:, 0])
-            if (self._units.shapes != 1).any():
-                real[:, 0] *= 1 / self._units.shapes[:, None]
-            real[:, 1:], unseen[:, :-1], multipliers[n_real + len(shares) :] = real[:, :1], 0, 1
+            lay_draws(draws, scale, 1 / self._units.shapes, multipliers)
+            unseen = multipliers[n_real : n_real + len(shares)]
+            unseen[:, :-1], multipliers[n_real + len(shares) :] = 0, 1
             np.multiply(made_up[:, start : start + len(draws)], scale, out=unseen[:, -1])
             start += len(draws)
             yield multipliers

@@ -4,6 +4,7 @@ An interval and a p-value are both read from one `Reach`, so that they cannot co
 """
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -12,6 +13,7 @@ from scipy import optimize, special
 
 from foldwise.core.arrays import Floats
 from foldwise.core.inference.bounds import Bounds, Difference
+from foldwise.core.sums import power_sums
 
 # From the chance that lies beyond each end, to how far the ends lie below and above the value.
 Reach = Callable[[float], tuple[float, float]]
@@ -77,16 +79,13 @@ class Spread:
 
 def spread_of_sum(parts: Floats, counts: Floats | None = None) -> Spread:
     """Of a sum of independent parts about their mean, where each may stand for `counts` alike ones."""
-    deviations = parts - np.average(parts, weights=counts)
+    centre = float(parts.sum() / len(parts) if counts is None else np.average(parts, weights=counts))
     # Scaled first, since the fourth power of a large loss overflows.
-    scale = float(np.abs(deviations).max())
+    scale = max(float(parts.max()) - centre, centre - float(parts.min()))
     if not scale > 0 or math.isinf(scale):
         return Spread(scale)
-    deviations /= scale
-    squares = np.square(deviations)
-    counted = squares if counts is None else squares * counts
-    second = float(counted.sum())
-    third, fourth = (float(np.einsum("i,i->", counted, power)) for power in (deviations, squares))
+    scale = max(scale, sys.float_info.min)
+    _, second, third, fourth = power_sums(parts, centre, 1 / scale, counts)
     return Spread(scale * math.sqrt(second), skew=third / second**1.5, contributors=second**2 / fourth)
 
 

@@ -7,7 +7,7 @@ one entry a weighting, so one formula serves the point value, the baselines and 
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from foldwise.core.arrays import Floats, Ints, bin_sums, weighted_sum
 from foldwise.core.metrics.row_losses import RowLosses
@@ -47,12 +47,20 @@ class Tally:
         return (mass.sum(axis=-1) if self.values is None else weighted_sum(self.values, mass))[..., None]
 
 
+class SumsByUnit(NamedTuple):
+    """A tally as a sparse matrix of bins × units: where each bin's entries start, and their units and amounts."""
+
+    starts: Ints
+    units: Ints
+    amounts: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Recipe(Generic[Summary]):
     """`build` takes the sums of each tally. `summary_size` is given where it is larger than they are.
 
-    `by_unit` spares the sums where they would be many. It takes each tally as a sparse matrix of bins × units, and
-    gives a function of units × weightings and of the shape that the weightings are to have.
+    `by_unit` spares the sums where they would be many. It takes each tally as `SumsByUnit`, and gives a function
+    of units × weightings and of the shape that the weightings are to have.
     """
 
     tallies: Sequence[Tally]

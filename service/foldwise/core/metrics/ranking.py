@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.core.arrays import ROUNDING, Floats, Ints, as_ints
+from foldwise.core.arrays import ROUNDING, Floats, Ints, as_floats
 from foldwise.core.metrics import ranking_kernels as kernels
 from foldwise.core.metrics.confusion import NO_POSITIVE
-from foldwise.core.metrics.metric import UNIT, Metric, Recipe, Summariser, Tally, UndefinedError
+from foldwise.core.metrics.metric import UNIT, Metric, Recipe, Summariser, SumsByUnit, Tally, UndefinedError
 from foldwise.core.predictions import ClassPredictions
 from foldwise.wording import quote
 
@@ -64,16 +64,14 @@ def _sweep(label: str, max_fpr: float, tp: Floats, fp: Floats) -> Ranking:
 def _recipe(predictions: ClassPredictions) -> Recipe[Ranking]:
     label, max_fpr = _label_of(predictions), predictions.max_fpr
 
-    def by_unit(matrix: Any) -> Any:
-        starts, units, middle = as_ints(matrix.indptr), as_ints(matrix.indices), matrix.indptr[matrix.shape[0] // 2]
-        sides = [
-            np.bincount(units[own], matrix.data[own], matrix.shape[1]) for own in (slice(middle), slice(middle, None))
-        ]
+    def by_unit(matrix: SumsByUnit) -> Any:
+        middle = matrix.starts[len(matrix.starts) // 2]
+        sides = slice(middle), slice(middle, None)
+        hits, alarms = (as_floats(np.bincount(matrix.units[own], matrix.amounts[own])) for own in sides)
 
         def build(lanes: Floats, shape: tuple[int, ...]) -> Ranking:
             swept = np.zeros((kernels.N_RESULTS, lanes.shape[1]))
-            swept[[kernels.POSITIVES, kernels.NEGATIVES]] = np.einsum("su,ul->sl", sides, lanes)
-            kernels.sweep_units(starts, units, matrix.data, lanes, max_fpr * (1 + ROUNDING), swept)
+            kernels.sweep_units(*matrix, hits, alarms, lanes, max_fpr * (1 + ROUNDING), swept)
             return Ranking(label, swept.reshape(-1, *shape))
 
         return build

@@ -30,21 +30,36 @@ def sweep_steps(tp: Floats, fp: Floats, max_fpr: float, out: Floats) -> None:
 
 @kernel_part
 def _sum_units(first: int, last: int, units: Ints, amounts: Floats, lanes: Floats, sums: Floats) -> None:
+    """Of at least one entry."""
+    unit, amount = unsigned(units[first]), amounts[first]
     for lane in range(len(sums)):
-        sums[lane] = 0
-    for entry in range(first, last):
+        sums[lane] = amount * lanes[unit, lane]
+    for entry in range(first + 1, last):
         unit, amount = unsigned(units[entry]), amounts[entry]
         for lane in range(len(sums)):
             sums[lane] += amount * lanes[unit, lane]
 
 
-@kernel(f"void({_PLACES}, {_PLACES}, {_LINE}, {_TABLE}, float64, float64[:, ::1])")
-def sweep_units(starts: Ints, units: Ints, amounts: Floats, lanes: Floats, max_fpr: float, out: Floats) -> None:
+@kernel_part
+def _add_side(by_unit: Floats, lanes: Floats, sums: Floats) -> None:
+    for unit in range(len(by_unit)):
+        amount = by_unit[unit]
+        for lane in range(len(sums) if amount else 0):
+            sums[lane] += amount * lanes[unit, lane]
+
+
+@kernel(f"void({_PLACES}, {read_only('int32')}, {_LINE}, {_LINE}, {_LINE}, {_TABLE}, float64, float64[:, ::1])")
+def sweep_units(
+    starts: Ints, units: Ints, amounts: Floats, hits: Floats, alarms: Floats, lanes: Floats, max_fpr: float, out: Floats
+) -> None:
     """`sweep_steps` under each weighting of the units, without a table of steps × weightings.
 
-    The first three are a sparse matrix of the positives' steps, then the negatives', by units. `lanes` is units ×
-    weightings. `out` has each side's whole weight, and zeros. Each loop has few arrays, or it would not be vectorised.
+    The first three are a sparse matrix of the positives' steps, then the negatives', by units, and the next two each
+    side's sums by unit. `lanes` is units × weightings, and `out` zeros. Each loop has few arrays, or it would not be
+    vectorised.
     """
+    _add_side(hits, lanes, out[POSITIVES])
+    _add_side(alarms, lanes, out[NEGATIVES])
     n_steps, n_lanes = len(starts) // 2, lanes.shape[1]
     wins, precision_sum, gap, recall = out[WINS], out[PRECISION_SUM], out[WIDEST_GAP], out[RECALL_AT_FPR]
     scratch = np.zeros((6, n_lanes))

@@ -7,13 +7,14 @@ from functools import partial
 import numpy as np
 
 from foldwise.core.arrays import ROUNDING, Floats, by_lane, ratio, weighted_mean
-from foldwise.core.metrics.losses import Loss, sum_ratio, summarise_loss
+from foldwise.core.metrics.losses import Loss, sum_ratio
 from foldwise.core.metrics.metric import NON_NEGATIVE, UNBOUNDED, Metric, Recipe, Summariser, Tally, UndefinedError
 from foldwise.core.metrics.row_kernels import find_middles
 from foldwise.core.metrics.row_losses import Outcomes, RowLosses
 from foldwise.core.predictions import NumberPredictions
 from foldwise.core.quantiles import has_point
 from foldwise.core.sorting import median_of_sorted, rank
+from foldwise.core.sums import power_sums
 from foldwise.wording import count
 
 
@@ -42,26 +43,55 @@ def _relative_errors(p: NumberPredictions) -> Floats:
         raise UndefinedError(
             f"The actual value is 0 in {count(zeros, 'row')}, where a relative error has no meaning. Use `wape`."
         )
-    return np.abs(_errors(p) / p.actual)
+    errors = _errors(p)
+    errors /= p.actual
+    return np.abs(errors, out=errors)
+
+
+def _summarise_mean(by_row: Callable[[NumberPredictions], Floats], total: str) -> Summariser[Loss]:
+    """`total` names the rows' plain sum among the `Errors`."""
+
+    def as_weighted(p: NumberPredictions) -> Loss | None:
+        own = getattr(p.errors, total) if p.is_even and has_point(p) else np.nan
+        # Where the sum has no value, the rows tell why.
+        return Loss(own * p.mass[0], len(p) * p.mass[0]) if np.isfinite(own) else None
+
+    return Summariser(lambda p: sum_ratio(by_row(p)), as_weighted)
+
+
+def _require_variance(p: NumberPredictions) -> None:
+    # By its extremes, because rounding can give equal numbers a variance.
+    if p.errors.lowest_actual == p.errors.highest_actual:
+        raise UndefinedError(f"Every actual value is {p.actual[0]:g}, so there is no variance to explain.")
+
+
+def _explained(errors: Floats, squares: Floats, sums: Floats, weight: Floats) -> Floats:
+    spread = squares - sums**2 / weight
+    return 1 - ratio(errors, np.where(np.isfinite(spread), spread, np.nan))[..., 0]
 
 
 def _r2(p: NumberPredictions) -> Recipe[Floats]:
-    # By its extremes, because rounding can give equal numbers a variance.
-    if p.actual.min() == p.actual.max():
-        raise UndefinedError(f"Every actual value is {p.actual[0]:g}, so there is no variance to explain.")
-    deviations = p.actual - weighted_mean(p.actual, p.mass)
+    _require_variance(p)
+    deviations = p.actual - _mean(p)
+    return Recipe([Tally(_squared_errors(p)), Tally(np.square(deviations)), Tally(deviations), Tally()], _explained)
 
-    def build(errors: Floats, squares: Floats, sums: Floats, weight: Floats) -> Floats:
-        spread = squares - sums**2 / weight
-        return 1 - ratio(errors, np.where(np.isfinite(spread), spread, np.nan))[..., 0]
 
-    return Recipe([Tally(_squared_errors(p)), Tally(np.square(deviations)), Tally(deviations), Tally()], build)
+def _even_r2(p: NumberPredictions) -> Floats | None:
+    if not p.is_even or not has_point(p):
+        return None
+    _require_variance(p)
+    sums, squares, *_ = power_sums(p.actual, p.actual.sum() / len(p))
+    return _explained(*np.array([[p.errors.squares], [squares], [sums], [len(p)]]))
 
 
 def _wape(p: NumberPredictions) -> Recipe[Loss]:
     if not p.actual.any():
         raise UndefinedError("Every actual value is 0, so there is nothing for the errors to be a share of.")
     return sum_ratio(_absolute_errors(p), np.abs(p.actual))
+
+
+def _even_wape(p: NumberPredictions) -> Loss | None:
+    return Loss(*np.array([p.errors.sizes, p.errors.scale])) if p.is_even and has_point(p) and p.errors.scale else None
 
 
 def _median_error(p: NumberPredictions) -> Recipe[Floats]:
@@ -89,17 +119,25 @@ def _even_median_error(p: NumberPredictions) -> Floats | None:
 def _step_at_median(p: NumberPredictions) -> float:
     sizes = _absolute_errors(p)
     gaps = np.abs(sizes - np.quantile(sizes, 0.5, weights=p.mass, method="inverted_cdf"))
-    gaps = gaps[gaps > 8 * np.spacing(np.abs(p.actual).max())]
+    gaps = gaps[gaps > _rounding(p)]
     return float(gaps.min()) if len(gaps) else 0.0
 
 
 def _max_error(p: NumberPredictions) -> Recipe[Floats]:
     """Of rows that all have weight, which is all that a metric without an interval is asked about."""
-    largest = np.asarray(_absolute_errors(p).max())
-    return Recipe([], lambda: largest)
+    points_of(p)
+    return Recipe([], lambda: np.asarray(p.errors.largest))
+
+
+def _rounding(p: NumberPredictions) -> float:
+    """Errors that differ by no more are of one size."""
+    return float(8 * np.spacing(max(-p.errors.lowest_actual, p.errors.highest_actual)))
 
 
 def _mean(p: NumberPredictions) -> float:
+    if p.is_even:
+        # Taken about one of the values, which keeps the digits of large, close numbers.
+        return float(p.actual[0] + power_sums(p.actual, p.actual[0])[0] / len(p))
     return weighted_mean(p.actual, p.mass)
 
 
@@ -112,13 +150,15 @@ def _median(p: NumberPredictions) -> float:
 
 def _relative_median(p: NumberPredictions) -> float:
     ascending, weights = p.sorted_actual
-    sizes = np.abs(ascending)
     # With a zero among the values, no constant has a MAPE.
-    return median_of_sorted(ascending, weights * (sizes.min() / sizes)) if sizes.all() else 0.0
+    if not (least := (sizes := np.abs(ascending)).min()):
+        return 0.0
+    shares = np.divide(least, sizes, out=sizes)
+    return median_of_sorted(ascending, shares if p.is_even else weights * shares)
 
 
 def _middle_of_range(p: NumberPredictions) -> float:
-    return float(p.actual.min() / 2 + p.actual.max() / 2)
+    return float(p.sorted_actual[0][0] / 2 + p.sorted_actual[0][-1] / 2)
 
 
 def _middle_of_shortest_half(p: NumberPredictions) -> float:
@@ -139,10 +179,10 @@ def _by_row(losses_of: Callable[[NumberPredictions], RowLosses]) -> Callable[[Nu
     """Where all errors are of one size, as in a perfect sample, the next may be 0 or the target's spread."""
 
     def by_row(p: NumberPredictions) -> RowLosses:
-        losses, sizes = losses_of(p), _absolute_errors(p)
-        if np.ptp(sizes) > 8 * np.spacing(np.abs(p.actual).max()):
+        losses = losses_of(p)
+        if p.errors.largest - p.errors.least > _rounding(p):
             return losses
-        error = np.sqrt(weighted_mean(_squared_deviations(p), p.mass)) + sizes[0]
+        error = np.sqrt(weighted_mean(_squared_deviations(p), p.mass)) + _absolute_errors(p)[0]
         worse = [losses_of(replace(p, predicted=p.actual + move)) for move in (error, -error)]
         typical = [each.values.mean() / (1 if each.counted is None else each.counted.mean()) for each in worse]
         return replace(losses, outcomes=Outcomes(np.array([0, *typical]), np.full(len(p), -1), is_guess=True))
@@ -151,10 +191,11 @@ def _by_row(losses_of: Callable[[NumberPredictions], RowLosses]) -> Callable[[Nu
 
 
 def _squared_deviations(p: NumberPredictions) -> Floats:
-    return np.square(p.actual - weighted_mean(p.actual, p.mass))
+    deviations = p.actual - _mean(p)
+    return np.square(deviations, out=deviations)
 
 
-_summarise_squares = summarise_loss(_squared_errors)
+_summarise_squares = _summarise_mean(_squared_errors, "squares")
 _metric = partial(
     Metric,
     task="regression",
@@ -174,13 +215,13 @@ METRICS = (
         direction="maximize",
         bounds=(None, 1.0),
         formula="1 - Σ(actual - predicted)² / Σ(actual - mean actual)²",
-        summariser=Summariser(_r2),
+        summariser=Summariser(_r2, _even_r2),
         by_row=_by_row(lambda p: RowLosses(_squared_errors(p), _squared_deviations(p), lambda share: 1 - share)),
     ),
     _mean_loss(
         name="mae",
         formula="the mean of |actual - predicted|",
-        summariser=summarise_loss(_absolute_errors),
+        summariser=_summarise_mean(_absolute_errors, "sizes"),
         by_row=_by_row(lambda p: RowLosses(_absolute_errors(p))),
         best_constant=_median,
     ),
@@ -203,13 +244,13 @@ METRICS = (
         direction=None,
         bounds=UNBOUNDED,
         formula="the mean of actual - predicted",
-        summariser=summarise_loss(_errors),
+        summariser=_summarise_mean(_errors, "signed"),
         by_row=_by_row(lambda p: RowLosses(_errors(p), least=None)),
     ),
     _mean_loss(
         name="mape",
         formula="the mean of |actual - predicted| / |actual|, as a fraction",
-        summariser=summarise_loss(_relative_errors),
+        summariser=_summarise_mean(_relative_errors, "relative"),
         by_row=_by_row(lambda p: RowLosses(_relative_errors(p))),
         best_constant=_relative_median,
     ),
@@ -217,7 +258,7 @@ METRICS = (
         name="wape",
         has_sign_of_mean=True,
         formula="Σ|actual - predicted| / Σ|actual|",
-        summariser=Summariser(_wape),
+        summariser=Summariser(_wape, _even_wape),
         by_row=_by_row(lambda p: RowLosses(_absolute_errors(p), np.abs(p.actual))),
         best_constant=_median,
     ),

@@ -11,11 +11,12 @@ _TABLE, _CODES = read_only("float64", 2), read_only("int64")
 @kernel(f"void({_TABLE}, {_CODES}, int64, float64[::1])")
 def square_errors(probabilities: Floats, actual: Ints, only: int, out: Floats) -> None:
     """Each row's sum of squared errors over the classes or, unless it is negative, in `only` that class."""
-    first, last = (0, probabilities.shape[1]) if only < 0 else (only, only + 1)
-    for row in range(len(actual)):
+    for row in range(len(actual) if only >= 0 else 0):
+        out[row] = (probabilities[row, unsigned(only)] - (actual[row] == only)) ** 2
+    for row in range(len(actual) if only < 0 else 0):
         total = 0.0
-        for label in range(first, last):
-            total += (probabilities[row, unsigned(label)] - (actual[row] == label)) ** 2
+        for label in range(probabilities.shape[1]):
+            total += (probabilities[row, label] - (actual[row] == label)) ** 2
         out[row] = total
 
 

@@ -28,6 +28,11 @@ class Fold:
     train: Sample
     test: Sample
 
+    @property
+    def rows(self) -> Ints:
+        """Of both sides, ascending."""
+        return np.sort(np.concatenate([self.train.rows, self.test.rows]), kind="stable")
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Splitter(ABC):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import groupby
 from operator import add
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from foldwise.core.metrics.metric import Metric
 from foldwise.core.metrics.scorer import Score, Scorer
 from foldwise.core.models.protocol import Shape, Votes
 from foldwise.core.models.training import Trained, Training
-from foldwise.core.predictions import ClassPredictions, Predictions
+from foldwise.core.predictions import ClassPredictions, NumberPredictions, Predictions
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.resampling.splits import Fold, Splitter
 from foldwise.errors import Notice
@@ -72,13 +72,10 @@ class ScoredFold:
 
 @dataclass(frozen=True, eq=False)
 class FoldPart:
-    """What some members of an ensemble make of a fold's test rows and of its training rows."""
+    """What some members of an ensemble make of a fold's test and training rows, in the table's order."""
 
-    test: Votes
-    train: Votes
+    votes: Votes
     notices: list[Notice]
-    fit_seconds: float
-    predict_seconds: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,20 +105,16 @@ class Folds:
 
     def fit_part(self, training: Training, number: int, members: range) -> FoldPart:
         (fold,), features = self.splitter.make_folds(self.sample, [number]), self.sample.table.features
-        started = time.perf_counter()
         model = training.kind.fit_part(fold.train, training.specs[0], members)
-        fitted = time.perf_counter()
-        test = model.votes(features, fold.test.rows)
-        seconds = fitted - started, time.perf_counter() - fitted
         notices = [notice for side in (fold.test, fold.train) for notice in model.warn_of_cells(features, side.rows)]
-        return FoldPart(test, model.votes(features, fold.train.rows), [*model.notices, *notices], *seconds)
+        return FoldPart(model.votes(features, fold.rows), [*model.notices, *notices])
 
     def score_parts(self, number: int, parts: Sequence[FoldPart]) -> ScoredFold:
-        """As `score` gives it, with its baseline and its training scores."""
+        """As `score` gives it, with its baseline and its training scores, but untimed."""
         (fold,) = self.splitter.make_folds(self.sample, [number])
-        output = reduce(add, (part.test for part in parts)).mean()
-        test = Scorer(self.truth.beside(fold.test.rows, output))
-        train = Scorer(self.truth.beside(fold.train.rows, reduce(add, (part.train for part in parts)).mean()))
+        outputs, rows = reduce(add, (part.votes for part in parts)).mean(), fold.rows
+        output, of_train = (outputs[rows.searchsorted(side.rows)] for side in (fold.test, fold.train))
+        test, train = Scorer(self.truth.beside(fold.test.rows, output)), self.truth.beside(fold.train.rows, of_train)
         return ScoredFold(
             repeat=fold.repeat + 1,
             fold=fold.fold + 1,
@@ -129,11 +122,9 @@ class Folds:
             rows=fold.test.rows,
             output=output,
             scores=score_fold(test, self.metrics),
-            train_scores=train.score_all(self.metrics),
-            baseline=self._baseline(self.truth.perfect(fold.train.rows), test.predictions),
+            train_scores=Scorer(train).score_all(self.metrics),
+            baseline=self._baseline(fold.train, test.predictions),
             notices=[notice for part in parts for notice in part.notices],
-            fit_seconds=sum(part.fit_seconds for part in parts),
-            predict_seconds=sum(part.predict_seconds for part in parts),
         )
 
     def whole(self, folds: Sequence[ScoredFold]) -> list[ScoredFold]:
@@ -174,20 +165,23 @@ class Folds:
     def _scored(self, fold: ScoredFold, trained: Trained, baseline: Baselines | None) -> ScoredFold:
         metrics, test = self.metrics, Scorer(self.truth.beside(fold.rows, fold.output))
         if baseline is None and self.wanted.context:
-            baseline = self._baseline(self.truth.perfect(trained.given.rows), test.predictions)
+            baseline = self._baseline(trained.given, test.predictions)
         scores, train_scores = score_fold(test, metrics), self._train_scores(trained)
         return replace(fold, scores=scores, train_scores=train_scores, baseline=baseline or {})
 
-    def _baseline(self, train: Predictions, test: Predictions) -> Baselines:
+    def _baseline(self, given: Sample, test: Predictions) -> Baselines:
         """Where classes are about even, the majority of a fold's training rows is the class that its test rows lack
         most, and scores far below chance. In small or stratified folds, all rows then choose the constant decision."""
+        train = self.truth.alone(given.rows)
+        if isinstance(train, NumberPredictions) and len(train) + len(test) == len(self.sample):
+            train.sort_as_rest_of(cast(NumberPredictions, self._whole), cast(NumberPredictions, test))
         baselines = baseline_scores(self.task, self.metrics, train, test)
         is_tilted = self.splitter.trains_on_the_rest and (
             getattr(self.splitter, "stratify", False) or len(test) < SMALL_FOLD
         )
         if not is_tilted or not isinstance(train, ClassPredictions):
             return baselines
-        whole = self._perfect
+        whole = self._whole
         assert isinstance(whole, ClassPredictions)
         own, of_all = ((-each.support).argsort(kind="stable")[:2] for each in (train, whole))
         if np.array_equal(own, of_all):
@@ -195,8 +189,8 @@ class Folds:
         return baselines | baseline_scores(self.task, [m for m in self.metrics if m.of_constant is None], whole, test)
 
     @cached_property
-    def _perfect(self) -> Predictions:
-        return self.truth.perfect(self.sample.rows)
+    def _whole(self) -> Predictions:
+        return self.truth.alone(self.sample.rows)
 
     def _train_scores(self, trained: Trained) -> dict[str, Score]:
         if not self.wanted.train_scores:

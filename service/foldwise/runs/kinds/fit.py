@@ -1,14 +1,17 @@
 """Fits one model on all rows and stores it."""
 
-from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
+from itertools import chain
+from operator import add
 from typing import Any
 
+from foldwise.core.arrays import Floats
+from foldwise.core.models.protocol import Votes
 from foldwise.runs.fitting.checking import check_problem, tasks_of
 from foldwise.runs.fitting.problem import load_problem
 from foldwise.runs.fitting.specs import training_of
 from foldwise.runs.fitting.validation import cut_into_parts
-from foldwise.runs.fitting.whole_fit import WholeFit, fit_all_rows
+from foldwise.runs.fitting.whole_fit import Joined, WholeFit, fit_all_rows
 from foldwise.runs.prediction_table import tabulate_predictions
 from foldwise.runs.protocol import Batch, Checked, Inputs, Outcome, RunContext, RunKind, Steps, run_one
 from foldwise.schemas.datasets import Dataset
@@ -29,9 +32,14 @@ def check(request: FitRequest, dataset: Dataset, inputs: Inputs) -> Checked[FitR
 
 
 def steps(request: FitRequest, context: RunContext) -> Steps[Outcome]:
-    tasks = [partial(_fit_members, request, numbers) for numbers in _cut_into_parts(request, context.dataset)]
-    members = [member for part in (yield Batch(tasks, 1)) for member in part] if tasks else []
-    fit, train, predictions = yield from run_one(partial(fit_and_score, request, context.dataset, members))
+    if parts := _cut_into_parts(request, context.dataset):
+        fitted = yield Batch([partial(_fit_members, request, numbers) for numbers in parts], 2)
+        members, votes = zip(*fitted, strict=True)
+        joined = Joined(list(chain(*members)), reduce(add, votes).mean())
+        join, score = partial(_join, request, context.dataset, joined), partial(_score, request, joined.output)
+        fit, (train, predictions) = yield Batch([join, score])
+    else:
+        fit, train, predictions = yield from run_one(partial(fit_and_score, request, context.dataset))
     new = fit.as_new_model(context)
     return Outcome(
         result=FitResult(model_id=new.description.id, model=new.description, train=train),
@@ -48,19 +56,25 @@ def _cut_into_parts(request: FitRequest, dataset: Dataset) -> list[range]:
     return cut_into_parts(training, dataset, MOST_PARTS) if n_numbers <= MOST_NUMBERS_IN_PARTS else []
 
 
-def _fit_members(request: FitRequest, numbers: range, inputs: Inputs) -> list[Any]:
-    training = training_of([request.model], None)
-    return training.kind.fit_part(load_problem(request, inputs).sample, training.specs[0], numbers).pack_members()
+def _fit_members(request: FitRequest, numbers: range, inputs: Inputs) -> tuple[list[Any], Votes]:
+    training, sample = training_of([request.model], None), load_problem(request, inputs).sample
+    part = training.kind.fit_part(sample, training.specs[0], numbers)
+    return part.pack_members(), part.votes(sample.table.features, sample.rows)
 
 
-def fit_and_score(
-    request: FitRequest, dataset: Dataset, members: Sequence[Any], inputs: Inputs
-) -> tuple[WholeFit, Report, bytes]:
+def _join(request: FitRequest, dataset: Dataset, joined: Joined, inputs: Inputs) -> WholeFit:
+    return fit_all_rows(request, load_problem(request, inputs), dataset, joined)[0]
+
+
+def fit_and_score(request: FitRequest, dataset: Dataset, inputs: Inputs) -> tuple[WholeFit, Report, bytes]:
+    fit, output = fit_all_rows(request, load_problem(request, inputs), dataset)
+    return fit, *_score(request, output, inputs)
+
+
+def _score(request: FitRequest, output: Floats, inputs: Inputs) -> tuple[Report, bytes]:
     problem = load_problem(request, inputs)
-    fit, output = fit_all_rows(request, problem, dataset, members)
     predictions = problem.truth.beside(problem.sample.rows, output)
-    report = build_report(task_of(request), predictions, request)
-    return fit, report, tabulate_predictions(predictions, problem.sample.rows)
+    return build_report(task_of(request), predictions, request), tabulate_predictions(predictions, problem.sample.rows)
 
 
 KIND = RunKind(

@@ -103,6 +103,9 @@ class ClassTruth(TrainedTruth[ClassPredictions]):
         certain = np.eye(len(self.classes.labels)).take(actual, axis=0)
         return self._predictions(rows, actual, predicted=actual, probabilities=certain)
 
+    def alone(self, rows: Ints) -> ClassPredictions:
+        return self._predictions(rows)
+
     def _predictions(self, rows: Ints | None, actual: Ints | None = None, /, **outputs: Any) -> ClassPredictions:
         if actual is None:
             actual = self.actual if rows is None else self.actual[rows]

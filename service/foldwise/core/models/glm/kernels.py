@@ -29,14 +29,15 @@ def sweep(curvature: Floats, l1: Floats, times: int, point: Floats, gradient: Fl
 def _softmax_of_two(log_odds: Floats, probabilities: Floats, totals: Floats, tops: Floats) -> None:
     """A row's top is its largest log odds, and its total the sum of its odds against that class."""
     for row in range(len(log_odds)):
-        totals[row] = np.exp(-abs(log_odds[row, 0]))
+        totals[row] = np.exp(-abs(log_odds[row]))
     for row in range(len(log_odds)):
-        odds, rest = log_odds[row, 0], totals[row]
-        # By index, since a branch here could not be foreseen.
-        likelier = int(odds > 0)
-        probabilities[row, unsigned(likelier)] = 1 / (1 + rest)
-        probabilities[row, unsigned(1 - likelier)] = rest / (1 + rest)
-        totals[row], tops[row] = 1 + rest if odds < np.inf else np.nan, max(odds, 0.0)
+        odds, rest = log_odds[row], totals[row]
+        likelier, other = 1 / (1 + rest), rest / (1 + rest)
+        probabilities[2 * row] = other if odds > 0 else likelier
+        probabilities[2 * row + 1] = likelier if odds > 0 else other
+    for row in range(len(log_odds)):
+        odds = log_odds[row]
+        totals[row], tops[row] = 1 + totals[row] if odds < np.inf else np.nan, odds if odds > 0 else 0.0
 
 
 @kernel_part
@@ -57,11 +58,15 @@ def _softmax_of_many(log_odds: Floats, probabilities: Floats, totals: Floats, to
 @kernel_part
 def _sum_losses(log_odds: Floats, classes: Ints, mass: Floats, totals: Floats, tops: Floats) -> float:
     """Rows of equal mass in a run share one logarithm, of their totals' product."""
+    if log_odds.shape[1] == 1:
+        for row in range(len(classes)):
+            tops[row] -= log_odds[row, 0] * classes[row]
+    else:
+        for row in range(len(classes)):
+            tops[row] -= log_odds[row, unsigned(classes[row] - 1)] if classes[row] else 0.0
     loss, product = 0.0, 1.0
     for row in range(len(classes)):
-        own = log_odds[row, unsigned(max(classes[row] - 1, 0))] if log_odds.shape[1] else 0.0
-        loss += mass[row] * (tops[row] - own * (classes[row] > 0))
-        product *= totals[row]
+        loss, product = loss + mass[row] * tops[row], product * totals[row]
         if row + 1 == len(classes) or mass[unsigned(row + 1)] != mass[row] or product > 1e100:
             loss, product = loss + mass[row] * np.log(product), 1.0
     return loss
@@ -75,7 +80,7 @@ def softmax_loss(log_odds: Floats, classes: Ints, mass: Floats, probabilities: F
     for first in range(0, len(log_odds), PART_ROWS):
         part = slice(first, first + PART_ROWS)
         if log_odds.shape[1] == 1:
-            _softmax_of_two(log_odds[part], probabilities[part], totals, tops)
+            _softmax_of_two(log_odds[part].ravel(), probabilities[part].ravel(), totals, tops)
         else:
             _softmax_of_many(log_odds[part], probabilities[part], totals, tops)
         if len(classes):
@@ -85,6 +90,12 @@ def softmax_loss(log_odds: Floats, classes: Ints, mass: Floats, probabilities: F
 
 @kernel(f"void({_TABLE}, {_INTS}, {_LINE}, float64[:, ::1])")
 def weigh_residuals(probabilities: Floats, classes: Ints, mass: Floats, out: Floats) -> None:
+    if probabilities.shape[1] == 2:
+        # With strides that the compiler knows, it uses vector instructions.
+        pairs, line = probabilities.ravel(), out.ravel()
+        for row in range(len(classes)):
+            line[row] = (pairs[2 * row + 1] - (1.0 if classes[row] == 1 else 0.0)) * mass[row]
+        return
     for label in range(1, probabilities.shape[1]):
         for row in range(len(classes)):
             out[row, label - 1] = (probabilities[row, label] - (classes[row] == label)) * mass[row]

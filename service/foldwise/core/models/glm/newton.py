@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -194,27 +194,38 @@ class NewtonResult:
     converged: bool
 
 
+class _Guess(NamedTuple):
+    """What some of the rows say of a start. Their curvature serves for one step, which cannot be the last."""
+
+    most_mean_loss: float
+    curvature: Floats
+
+
 def minimise(objective: Likelihood) -> NewtonResult:
     start, n_rows = objective.start(), len(objective.mass)
     if n_rows >= THINNING * max(FEWEST_THINNED, FEWEST_THINNED_A_TERM * start.size):
-        rough = _iterate(objective.thinned(), start)
+        some = objective.thinned()
+        rough = _iterate(some, start)
+        scale = objective.mass.sum() / some.mass.sum()
+        guess = _Guess(rough.losses[0], (some.information(rough.fitted, some.mass) + some.stiffness) * scale)
         # Rows unlike any that it saw, such as outliers, can make that a worse start than the plain one.
-        if (result := _iterate(objective, rough.coefficients, rough.losses[0])).converged:
+        if (result := _iterate(objective, rough.coefficients, guess)).converged:
             return result
     return _iterate(objective, start)
 
 
-def _iterate(objective: Likelihood, coefficients: Floats, most_mean_loss: float | None = None) -> NewtonResult:
-    """With `most_mean_loss` the start is taken to be near the optimum, and it gives up if the loss says otherwise."""
-    is_near, promised = most_mean_loss is not None, 0.0
+def _iterate(objective: Likelihood, coefficients: Floats, guess: _Guess | None = None) -> NewtonResult:
+    """With a `guess` the start is taken to be near the optimum, and it gives up if the loss says otherwise."""
+    is_near, promised = guess is not None, 0.0
     stiffness, tolerance, total = objective.stiffness, objective.tolerance, float(objective.mass.sum())
     loss, fitted = objective.evaluate(coefficients)
-    if most_mean_loss is not None and not loss <= most_mean_loss * total:
+    if guess and not loss <= guess.most_mean_loss * total:
         return NewtonResult(coefficients, fitted, np.zeros_like(coefficients), [loss / total], converged=False)
-    first_curvature = curvature = objective.information(fitted, objective.mass) + stiffness
+    curvature = guess.curvature if guess else objective.information(fitted, objective.mass) + stiffness
+    first_curvature = curvature
     losses, converged, step = [loss], False, np.zeros_like(coefficients)
     while len(losses) <= MAX_STEPS:
-        gradient = objective.gradient(coefficients, fitted)
+        gradient, is_guessed = objective.gradient(coefficients, fitted), is_near and len(losses) == 1
         # A long step can leave rows so sure of a wrong class that they have slope but no curvature.
         # Newton's direction is then useless, until some of the first curvature is mixed in.
         for caution in CAUTIONS:
@@ -222,7 +233,7 @@ def _iterate(objective: Likelihood, coefficients: Floats, most_mean_loss: float 
             promise = abs(float(gradient @ direction))
             # Near the optimum promises shrink ever faster, so the last two bound the next, without a pass for it.
             is_last = is_near and promise * promise < promised * tolerance / 100
-            converged = not caution and (promise < tolerance or is_last)
+            converged = not (caution or is_guessed) and (promise < tolerance or is_last)
             step = objective.unflatten(direction)
             if (reached := _descend(objective, coefficients, step, loss)) or converged:
                 break
@@ -232,7 +243,7 @@ def _iterate(objective: Likelihood, coefficients: Floats, most_mean_loss: float 
         if converged or not reached:
             break
         promised = promise
-        if not is_near or np.abs(step).max() > SHORT_STEP:
+        if is_guessed or not is_near or np.abs(step).max() > SHORT_STEP:
             curvature = objective.information(fitted, objective.mass) + stiffness
     return NewtonResult(coefficients, fitted, step, [loss / total for loss in losses], converged)
 

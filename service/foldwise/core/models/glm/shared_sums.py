@@ -94,7 +94,10 @@ class FittedValues:
         if number not in self._made:
             # No more of them than there are features, which bounds their memory by the table's own.
             intercepts, slopes = zip(*self._fits[number : number + len(self.features)], strict=True)
-            values = np.array(slopes) @ self.features.cells
-            values += np.array(intercepts)[:, None]
+            cells, matrix, shifts = self.features.cells, np.array(slopes), np.array(intercepts)[:, None]
+            values = np.empty((len(slopes), cells.shape[1]))
+            for start in range(0, cells.shape[1], BLOCK_ROWS):
+                block = slice(start, start + BLOCK_ROWS)
+                np.add(matrix @ cells[:, block], shifts, out=values[:, block])
             self._made = dict(enumerate(values, number))
         return self._made[number]

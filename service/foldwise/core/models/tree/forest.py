@@ -25,13 +25,17 @@ NO_LIKELIHOOD = "An ensemble's size says little about its flexibility. Compare e
 MOST_ROWS_A_NODE = 20
 
 
-class _Member(NamedTuple):
-    """A tree, which is packed on its way between tasks, and what only growing knows of it."""
+# It is packed on its way between tasks and to the store, and unpacked only to predict.
+_Tree = Splits | dict[str, Any]
 
-    tree: Any
+
+class _Member(NamedTuple):
+    """A tree, and what only growing knows of it."""
+
+    tree: _Tree
     gains: Floats
     n_parameters: int
-    # The leaf of each of the sample's rows, with 0 where that is not known yet. None if it would outweigh the tree.
+    # The leaf of each of the table's rows, or 0 if it did not grow on that. None if this would outweigh the tree.
     own_leaves: Ints | None
 
 
@@ -39,7 +43,7 @@ class _Member(NamedTuple):
 class Forest(Model):
     kind = "random_forest"
 
-    trees: list[Splits]
+    held: list[_Tree]
     vocabulary: Vocabulary
     is_classifier: bool
     # Of a fresh fit.
@@ -81,37 +85,36 @@ class Forest(Model):
         return cls._of(_grow_trees(grower, sample, spec, numbers), grower.vocabulary, sample)
 
     def pack_members(self) -> list[_Member]:
-        """With the leaves of all their own rows, which spares the task that joins them."""
-        assert self.sample is not None
-        binding, packed = self.vocabulary.bind(self.sample.table.features), []
-        for member in self.members:
-            leaves = None if member.own_leaves is None else _own_leaves(member, binding, self.sample.rows)
-            packed.append(member._replace(tree=member.tree.pack(), own_leaves=leaves))
-        return packed
+        return [member._replace(tree=_packed(member.tree), own_leaves=None) for member in self.members]
 
     @classmethod
     def join(cls, sample: Sample, members: Iterable[_Member]) -> Self:
-        return cls._of((m._replace(tree=Splits.unpack(m.tree)) for m in members), Vocabulary.learn(sample), sample)
+        return cls._of(members, Vocabulary.learn(sample), sample)
 
     @classmethod
     def _of(cls, members: Iterable[_Member], vocabulary: Vocabulary, sample: Sample) -> Self:
         listed = list(members)
         return cls([member.tree for member in listed], vocabulary, sample.table.n_classes > 0, sample, listed)
 
+    @cached_property
+    def trees(self) -> list[Splits]:
+        return [tree if isinstance(tree, Splits) else Splits.unpack(tree) for tree in self.held]
+
     def predict(self, features: Features, rows: Ints) -> Floats:
         return self.votes(features, rows).mean()
 
     def votes(self, features: Features, rows: Ints) -> Votes:
         binding = self.vocabulary.bind(features)
-        if self.sample and rows is self.sample.rows and features is self.sample.table.features:
-            by_tree = (each.tree.value.take(_own_leaves(each, binding, rows), axis=0) for each in self.members)
+        if self.sample and features is self.sample.table.features:
+            known = (member.own_leaves for member in self.members)
+            by_tree = (_predict_own(*pair, binding, rows) for pair in zip(self.trees, known, strict=True))
         else:
             by_tree = (tree.predict(binding, rows) for tree in self.trees)
         excess = np.zeros_like(first := next(by_tree))
         for values in by_tree:
             excess += np.subtract(values, first, out=values)
         outputs = slice(None) if self.is_classifier else 0
-        return Votes(first[:, outputs], excess[:, outputs], len(self.trees))
+        return Votes(first[:, outputs], excess[:, outputs], len(self.held))
 
     def warn_of_cells(self, features: Features, rows: Ints) -> list[Notice]:
         return self.vocabulary.warn_of_cells(features, rows, self._used_features, HEAVIER_SIDE)
@@ -124,7 +127,7 @@ class Forest(Model):
         return Size(sum(each.n_parameters for each in self.members), no_likelihood=NO_LIKELIHOOD, is_readable=False)
 
     def to_state(self) -> State:
-        trees = [tree.pack() for tree in self.trees]
+        trees = list(map(_packed, self.held))
         # One array a field, not one a field and tree: an archive is slow to open by the thousand.
         return {
             "nodes": {name: np.concatenate([tree[name] for tree in trees]) for name in trees[0]},
@@ -138,12 +141,18 @@ class Forest(Model):
         parts = {name: np.split(joined, state["ends"][name][:-1]) for name, joined in state["nodes"].items()}
         stored = [dict(zip(parts, arrays, strict=True)) for arrays in zip(*parts.values(), strict=True)]
         # Format 2 stored every field of every node.
-        trees = [Splits.of(tree) if "left" in tree else Splits.unpack(tree) for tree in stored]
+        trees: list[_Tree] = [Splits.of(tree) if "left" in tree else tree for tree in stored]
         return cls(trees, Vocabulary.from_state(state), state["is_classifier"])
 
     @cached_property
     def _used_features(self) -> list[int]:
-        return sorted({feature for tree in self.trees for feature in tree.used_features()})
+        # Packed features count from 1, after the leaves' 0.
+        features = (tree.feature + 1 if isinstance(tree, Splits) else tree["feature"] for tree in self.held)
+        return sorted({feature for own in features for feature in np.flatnonzero(np.bincount(own)[1:]).tolist()})
+
+
+def _packed(tree: _Tree) -> dict[str, Any]:
+    return tree.pack() if isinstance(tree, Splits) else tree
 
 
 def _grow_trees(grower: Grower, sample: Sample, spec: Spec, numbers: range) -> Iterator[_Member]:
@@ -160,19 +169,19 @@ def _grow_trees(grower: Grower, sample: Sample, spec: Spec, numbers: range) -> I
         seed = int(random.integers(2**31))
         if number < numbers.start:
             continue
-        counts = drawn if copies is None else np.bincount(copies[drawn], minlength=len(sample))
-        grown, own_rows = grower.grow(sample.with_counts(counts), spec, n_tried, seed)
+        if copies is not None:
+            drawn = np.bincount(drawn if len(copies) == len(sample) else copies[drawn], minlength=len(sample))
+        grown, own_rows = grower.grow(sample.with_counts(drawn), spec, n_tried, seed)
         nodes, leaves = grown.cut(None, spec["ccp_alpha"]), None
-        if nodes is grown and len(sample) <= MOST_ROWS_A_NODE * len(nodes):
-            leaves = own_rows.leaves_of(sample.rows).astype(np.min_scalar_type(len(nodes)))
+        if nodes is grown and sample.table.n_rows <= MOST_ROWS_A_NODE * len(nodes):
+            leaves = own_rows.leaves()
         yield _Member(Splits.of(nodes.arrays()), nodes.gains_by_feature(n_features), nodes.n_parameters, leaves)
 
 
-def _own_leaves(member: _Member, binding: Binding, rows: Ints) -> Ints:
+def _predict_own(tree: Splits, known: Ints | None, binding: Binding, rows: Ints) -> Floats:
     """Only the rows that the tree did not grow on have to go down it."""
-    tree: Splits = member.tree
-    if member.own_leaves is None:
-        return tree.leaves_of(binding, rows)
-    leaves, unknown = member.own_leaves.copy(), np.flatnonzero(member.own_leaves == 0)
-    leaves[unknown] = tree.leaves_of(binding, rows[unknown])
-    return leaves
+    if known is None:
+        return tree.predict(binding, rows)
+    unknown = np.flatnonzero((leaves := known.take(rows)) == 0)
+    leaves[unknown] = tree.leaves_of(binding, rows.take(unknown))
+    return tree.value.take(leaves, axis=0)

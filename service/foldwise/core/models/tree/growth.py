@@ -15,6 +15,7 @@ from foldwise.core.models.tree.nodes import Nodes, gather_ranges, list_by_level,
 from foldwise.core.models.tree.vocabulary import Vocabulary
 from foldwise.core.rank_codes import RankCodes
 from foldwise.core.resampling.sample import Sample
+from foldwise.core.sorting import order_of
 
 CRITERIA = {"gini": layout.GINI, "entropy": layout.ENTROPY, "mse": layout.MSE}
 # Clearing and subtracting a longer histogram would cost small nodes more than it saves large ones.
@@ -43,13 +44,14 @@ class OwnRows:
     sample: Sample
     _grown: _Grown
 
-    def leaves_of(self, rows: Ints) -> Ints:
-        """0 for a row that is not the sample's."""
-        links, leaf_of = self._grown.links, np.zeros(self.sample.table.n_rows, dtype=np.int32)
+    def leaves(self) -> Ints:
+        """By row of the table, with 0 for one that is not the sample's."""
+        links, listed = self._grown.links, self._grown.listed
+        leaf_of = np.zeros(self.sample.table.n_rows, dtype=np.min_scalar_type(len(links)))
         (leaves,) = (links[:, LEFT] == LEAF).nonzero()
-        leaves = leaves[links[leaves, START].argsort()]
-        leaf_of[self._grown.listed] = leaves.repeat(links[leaves, END] - links[leaves, START])
-        return leaf_of[rows]
+        leaves = leaves[order_of(links[leaves, START])]
+        leaf_of[listed] = leaves.astype(leaf_of.dtype).repeat(links[leaves, END] - links[leaves, START])
+        return leaf_of
 
 
 class Grower:

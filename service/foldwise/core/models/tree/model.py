@@ -33,7 +33,7 @@ class _Deepest:
 
     @cached_property
     def _own_leaves(self) -> Ints:
-        return self.own_rows.leaves_of(self.own_rows.sample.rows)
+        return self.own_rows.leaves().take(self.own_rows.sample.rows)
 
     def grew_on(self, features: Features, rows: Ints) -> bool:
         return rows is self.own_rows.sample.rows and features is self.own_rows.sample.table.features

@@ -8,7 +8,8 @@ import numpy as np
 from foldwise.core.arrays import ROUNDING, Flags, Floats, Ints, as_ints
 from foldwise.core.models.tree.layout_kernels import LEAF
 from foldwise.core.models.tree.vocabulary import Binding
-from foldwise.core.models.tree.walk_kernels import find_leaves, order_by_level
+from foldwise.core.models.tree.walk_kernels import HIGH_CODES, find_leaves, order_by_level
+from foldwise.core.sorting import order_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,22 +81,13 @@ class Splits:
         return self.value.take(self.leaves_of(binding, rows), axis=0)
 
     def leaves_of(self, binding: Binding, rows: Ints) -> Ints:
-        leaves, by_code = np.empty(len(rows), dtype=np.int64), np.zeros(binding.most_codes + 2, dtype=bool)
-        find_leaves(
-            binding.features.cells,
-            binding.lines,
-            binding.level_starts,
-            binding.level_codes,
-            by_code,
-            as_ints(rows),
-            self.left,
-            self.feature,
-            self.threshold,
-            self.missing_left,
-            self.category_starts,
-            self.categories,
-            leaves,
-        )
+        owners = np.arange(len(self)).repeat(np.diff(self.category_starts))
+        codes = binding.level_codes[binding.level_starts[self.feature[owners]] + self.categories]
+        if binding.most_codes > HIGH_CODES:
+            codes = codes[order_of((owners << 32) + codes)]
+        leaves, cells = np.zeros(len(rows), dtype=np.int64), binding.features.cells
+        nodes = self.left, self.feature, self.threshold, self.missing_left, self.category_starts, codes
+        find_leaves(cells, binding.lines, as_ints(rows), *nodes, leaves)
         return leaves
 
 
