@@ -24,6 +24,7 @@ CV = ("cv", "data.csv", "--target", "y", "--model", "tree")
 # Import these in the function that needs them. `from scipy import optimize` will do too: see processes/deferring.py.
 UNNEEDED = {"alembic", "jinja2", "lightgbm", "matplotlib", "numba", "numpy.f2py", "psycopg", "uvicorn"}
 UNNEEDED |= {"scipy.integrate", "scipy.interpolate", "scipy.optimize", "scipy.signal", "scipy.spatial", "scipy.stats"}
+UNNEEDED |= {"foldwise.api.pages", "prometheus_client", "scipy.fft", "scipy.linalg", "scipy.sparse", "scipy.special"}
 
 
 @pytest.fixture

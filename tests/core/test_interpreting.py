@@ -68,6 +68,9 @@ def test_every_call_of_many_runs(monkeypatch):
         columns, body = FEATURES | {"y": TARGETS[target]}, {"model": model, "split": {"kind": "kfold", "folds": 2}}
         run_here("cross_validation", columns, **body)
         run_here("cross_validation", columns | {"w": weights}, weight="w", **body)
+    # With few groups, the rows are summed into a dense table of bins × groups.
+    grouped = {"y": TARGETS["two"], "called": TARGETS["two"][::-1], "level": FEATURES["level"]}
+    run_here("evaluation", grouped, predicted="called", group_by="level")
     assert compared == {own.function.__name__ for own in loaded}
 
 

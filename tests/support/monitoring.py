@@ -10,7 +10,7 @@ import numpy as np
 from foldwise.schemas.datasets import Data
 from foldwise.schemas.monitors import HistoryQuery, MonitorRequest
 from foldwise.services import monitor_appends, monitors
-from foldwise.services.inputs import StoredInputs
+from foldwise.services.stored_inputs import StoredInputs
 from foldwise.store import monitors as stored
 from foldwise.worker.monitor_turn import Turn
 

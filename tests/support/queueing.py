@@ -4,7 +4,7 @@ import pickle
 from concurrent.futures import Future
 
 from foldwise.runs.registry import RUN_KINDS
-from foldwise.services.inputs import StoredInputs
+from foldwise.services.stored_inputs import StoredInputs
 from foldwise.services.submission import submit
 from foldwise.store import queue
 from foldwise.worker.attempt import Attempt

@@ -3,6 +3,7 @@
 import re
 import secrets
 import time
+from collections.abc import Callable
 
 import structlog
 from starlette.datastructures import Headers, MutableHeaders
@@ -10,7 +11,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from foldwise.api.errors import answer
 from foldwise.api.gate import PROBES
-from foldwise.api.telemetry import Telemetry
 
 REQUEST_ID = "X-Request-ID"
 # In the scope of a HEAD, which is routed as a GET.
@@ -22,8 +22,9 @@ log = structlog.get_logger()
 
 
 class Observed:
-    def __init__(self, app: ASGIApp, telemetry: Telemetry) -> None:
-        self._app, self._telemetry = app, telemetry
+    def __init__(self, app: ASGIApp, count: Callable[[str, str | None, int, float], None]) -> None:
+        """`count` takes a request's method, route, status and seconds."""
+        self._app, self._count = app, count
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -54,7 +55,7 @@ class Observed:
     def _record(self, scope: Scope, status: int, location: str | None, seconds: float) -> None:
         """Neither the query nor a header is logged: they hold users' text and keys."""
         method = scope.get(SENT_METHOD, scope["method"])
-        self._telemetry.count_request(method, getattr(scope.get("route"), "path", None), status, seconds)
+        self._count(method, getattr(scope.get("route"), "path", None), status, seconds)
         project = scope.get("state", {}).get("project")
         known = {"project_id": project and project.id, "location": location, "client": (scope["client"] or [None])[0]}
         (log.debug if status == 200 and scope["path"] in _ROUTINE else log.info)(

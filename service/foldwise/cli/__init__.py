@@ -2,9 +2,10 @@
 
 import gc
 import json
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -31,7 +32,19 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     ),
 }
 
-app = typer.Typer(
+
+class _Commands(typer.Typer):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Typer would build the options of every command before it ran one."""
+        named = [
+            c for c in self.registered_commands if [c.name or getattr(c.callback, "__name__", "")] == sys.argv[1:2]
+        ]
+        if named and not args:
+            self.registered_commands, self.registered_groups = named, []
+        return super().__call__(*args, **kwargs)
+
+
+app = _Commands(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -102,7 +102,7 @@ def embedded_service(processes: int | None, will_run: bool) -> Iterator[Embedded
             if will_run and store.settings.read_memory_mb is None:
                 fork_readers()
             watch = stack.enter_context(closing(RunWatch(store)))
-            app = create_app(store, watch, KeylessRules(from_anywhere=False, names=()))
+            app = create_app(store, watch, KeylessRules(from_anywhere=False, names=()), has_port=False)
         yield Embedded(store.settings, DirectTransport(httpx.ASGITransport(app), portal, build_route), worker)
     finally:
         with uninterrupted():

@@ -24,9 +24,11 @@ class Costs:
         return Costs(self.matrix, {cell: amounts[rows] for cell, amounts in self.amounts.items()})
 
     def incurred(self, actual: Ints, predicted: Ints) -> Floats:
-        costs = self.matrix[actual, predicted]
+        cells = np.multiply(actual, len(self.matrix), dtype=np.int64)
+        cells += predicted
+        costs = self.matrix.take(cells)
         for (truth, decision), amounts in self.amounts.items():
-            costs += np.where((actual == truth) & (predicted == decision), amounts, 0)
+            np.add(costs, amounts, out=costs, where=cells == truth * len(self.matrix) + decision)
         return costs
 
     def expected(self, probabilities: Floats) -> Floats:

@@ -5,8 +5,11 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-# Few requests need scipy's, and only scipy's `from numpy import *` asks for numpy's.
-_SELDOM_USED = ("numpy.f2py", "numpy.testing", "scipy.optimize")
+# Few requests need scipy's to be checked, and only scipy's `from numpy import *` asks for numpy's.
+_SELDOM_USED = (
+    *("numpy.f2py", "numpy.testing"),
+    *("scipy.fft", "scipy.linalg", "scipy.optimize", "scipy.sparse", "scipy.special"),
+)
 
 
 class _StandIn(ModuleType):

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from scipy.special import ndtri
+from scipy import special
 
 from foldwise.reports.checks import Check, Gate
 from foldwise.reports.names import metric_name
@@ -66,7 +66,7 @@ def _growth(check: Check, gate: Gate) -> float | None:
     if is_failing and check.part:
         # A slice fails only after allowing for their number, for which Bonferroni's level is near enough.
         tail = (1 - gate.request.intervals.confidence) / 2
-        return max(factors[0] * float(ndtri(tail / len(gate.sliced)) / ndtri(tail)) ** 2, 1)
+        return max(factors[0] * float(special.ndtri(tail / len(gate.sliced)) / special.ndtri(tail)) ** 2, 1)
     return max(*factors, 1)
 
 

@@ -1,50 +1,25 @@
-"""The datasets and models that runs read."""
+"""The datasets and models that a request reads."""
 
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
-from pathlib import Path
 
-from foldwise.errors import InvalidInputError, NotFoundError
-from foldwise.predictors.format import decode_predictor
+from foldwise.errors import InvalidInputError
 from foldwise.predictors.predictor import Predictor
 from foldwise.processes.allowance import is_bounded, spend
 from foldwise.schemas.datasets import Data
 from foldwise.services.project import Project
+from foldwise.services.stored_inputs import StoredInputs, reading_content
 from foldwise.settings import Settings
 from foldwise.store import datasets, models
-from foldwise.store.blobs import ReadableBlobs, dataset_key, model_key
-from foldwise.tables.frame import Frame, ReadTable, height
-from foldwise.tables.parquet_files import from_parquet
+from foldwise.store.blobs import dataset_key, model_key
+from foldwise.tables.frame import Frame, ReadTable
 from foldwise.tables.reading import read_inline
 from foldwise.tables.sizes import stored_text_bytes
 
-# Opening a Parquet file takes longer than the rest of a small run, so the last few small tables are kept.
-SMALL_BYTES, MOST_SMALL_ROWS = 50_000, 2000
 # What a request is charged for reading a table and looking through it, and for loading a model and running it.
 _SECONDS_A_COLUMN, _SECONDS_A_CELL, _SECONDS_A_TEXT_BYTE = 1e-3, 3e-7, 2e-8
 _SECONDS_A_MODEL_BYTE, _SECONDS_A_MODEL_BYTE_AND_ROW = 1e-7, 1e-10
-
-
-@lru_cache(maxsize=16)
-def _small(path: Path, _written: int) -> Frame | None:
-    """None for a large table that only compresses well."""
-    first = from_parquet(path, None, slice(0, MOST_SMALL_ROWS + 1))
-    return first if height(first) <= MOST_SMALL_ROWS else None
-
-
-@contextmanager
-def reading_content(noun: str, resource_id: str) -> Iterator[None]:
-    try:
-        yield
-    except FileNotFoundError:
-        message = (
-            f"The content of the {noun} {resource_id} is not in the store. Either it was just deleted, or the "
-            "service's processes do not all share one FOLDWISE_DATA_DIR or FOLDWISE_BLOB_URL."
-        )
-        raise NotFoundError(f"{noun}_not_found", message) from None
 
 
 def read_sent(data: Data, settings: Settings) -> ReadTable:
@@ -59,30 +34,6 @@ def read_sent(data: Data, settings: Settings) -> ReadTable:
     # The body has been charged for, but not the gaps in its rows.
     spend(len(names) * (_SECONDS_A_COLUMN + _SECONDS_A_CELL * len(data.rows or ())))
     return read_inline(data)
-
-
-@dataclass(frozen=True)
-class StoredInputs:
-    """For tasks, which get only ids that were checked at submission. It needs no database."""
-
-    blobs: ReadableBlobs
-    project_id: str
-
-    def frame(self, dataset_id: str, columns: Iterable[str] | None, rows: slice | None = None) -> Frame:
-        with reading_content("dataset", dataset_id):
-            path = self.blobs.open(dataset_key(self.project_id, dataset_id))
-            if (
-                rows is None
-                and (status := path.stat()).st_size <= SMALL_BYTES
-                and (whole := _small(path, status.st_mtime_ns))
-            ):
-                wanted = whole.keys() if columns is None else set(columns)
-                return {name: column for name, column in whole.items() if name in wanted}
-            return from_parquet(path, columns, rows)
-
-    def predictor(self, model_id: str) -> Predictor:
-        with reading_content("model", model_id):
-            return decode_predictor(self.blobs.get(model_key(self.project_id, model_id)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,8 @@ from foldwise.schemas.diagnoses import DiagnosisResult
 from foldwise.schemas.pairs import Verdict
 from foldwise.schemas.runs import UNFINISHED, RunBase, RunPage, RunQuery
 from foldwise.services.headlines import sum_up
-from foldwise.services.inputs import reading_content
 from foldwise.services.project import Project
+from foldwise.services.stored_inputs import reading_content
 from foldwise.store import checkpoints, idempotency, runs
 from foldwise.tables.downloads import Download, to_download
 from foldwise.tables.parquet_files import from_parquet

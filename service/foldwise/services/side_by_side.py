@@ -15,9 +15,10 @@ from foldwise.schemas.reports import Seeded
 from foldwise.scoring.pairs import Contest, adjust_together
 from foldwise.services.browsing import as_entries, run_files
 from foldwise.services.datasets import get_dataset
-from foldwise.services.inputs import RequestInputs, reading_content
+from foldwise.services.inputs import RequestInputs
 from foldwise.services.project import Project
 from foldwise.services.runs import get_run
+from foldwise.services.stored_inputs import reading_content
 from foldwise.tables.parquet_files import from_parquet
 
 MOST_RUNS = 8

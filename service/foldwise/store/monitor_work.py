@@ -1,10 +1,10 @@
 """What the worker that holds a monitor reads and writes. Nobody else changes its days or its periods."""
 
 from collections.abc import Collection, Mapping, Sequence
+from importlib import import_module
 from typing import Any
 
 from sqlalchemy import Connection, RowMapping, Table, bindparam, delete, select, update
-from sqlalchemy.dialects import postgresql, sqlite
 
 from foldwise.store.monitor_tables import monitor_batches, monitor_days, monitor_index, monitor_periods
 
@@ -76,7 +76,7 @@ def save_periods(connection: Connection, monitor: RowMapping, contents: Mapping[
 
 
 def _upsert(connection: Connection, table: Table, monitor: RowMapping, rows: Sequence[dict[str, Any]]) -> None:
-    adding = (sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert)(table)
+    adding = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
     changed = {name: adding.excluded[name] for name in rows[0] if name not in table.primary_key.columns}
     owners = {"project_id": monitor["project_id"], "monitor_id": monitor["id"]}
     statement = adding.on_conflict_do_update(index_elements=list(table.primary_key), set_=changed)

@@ -13,7 +13,7 @@ from multiprocessing.connection import Connection
 from threadpoolctl import threadpool_limits
 
 import foldwise.runs.registry
-import foldwise.services.inputs  # noqa: F401
+import foldwise.services.stored_inputs  # noqa: F401
 from foldwise.core.kernels import interpret_small_inputs, load_kernels
 from foldwise.logs import configure_logs
 from foldwise.processes.lifetime import is_one_command

@@ -17,7 +17,7 @@ from typing import Any, cast
 import structlog
 
 from foldwise.runs.protocol import Task
-from foldwise.services.inputs import reading_content
+from foldwise.services.stored_inputs import reading_content
 from foldwise.store.blobs import ReadableBlobs, resource_of
 from foldwise.store.queue import Claim
 from foldwise.worker import dask_node, replies

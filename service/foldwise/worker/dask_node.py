@@ -56,7 +56,7 @@ def run_task(version: str, project_id: str, task: bytes, memory_limit: int, cach
     if version != code_version():
         return OTHER_VERSION, worker.address
     use_one_thread = _load()
-    from foldwise.services.inputs import StoredInputs
+    from foldwise.services.stored_inputs import StoredInputs
     from foldwise.worker import failures, replies
 
     use_one_thread()

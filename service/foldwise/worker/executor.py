@@ -1,11 +1,14 @@
 """What runs a run's tasks."""
 
 from concurrent.futures import Future
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from foldwise.runs.protocol import Task
 from foldwise.schemas.problem_details import ProblemDetails
-from foldwise.store.queue import Claim
+
+if TYPE_CHECKING:
+    # A task process needs the errors below, and no database.
+    from foldwise.store.queue import Claim
 
 
 class RunFailedError(Exception):
@@ -25,10 +28,10 @@ class Executor(Protocol):
     def capacity(self) -> int:
         """How many tasks can run at once, now."""
 
-    def submit(self, claim: Claim, task: Task) -> Future[bytes]:
+    def submit(self, claim: "Claim", task: Task) -> Future[bytes]:
         """The task's pickled result, a `BlobStoreError`, or one of the errors above. Runs take turns."""
 
-    def cancel(self, claim: Claim) -> None:
+    def cancel(self, claim: "Claim") -> None:
         """Drops the run's waiting tasks, and stops its running ones if it can."""
 
     def close(self) -> None: ...

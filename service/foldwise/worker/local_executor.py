@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from foldwise.processes.starting import FORKED
 from foldwise.processes.supervisor import Caps, Child, ChildLostError
 from foldwise.runs.protocol import Task
-from foldwise.services.inputs import StoredInputs
+from foldwise.services.stored_inputs import StoredInputs
 from foldwise.store.blobs import ReadableBlobs
 from foldwise.store.queue import Claim
 from foldwise.worker.executor import ProcessLostError, RunFailedError

@@ -19,6 +19,12 @@ gc.disable()
 skip_httpx_command()
 if is_one_command():
     defer_submodules()
+else:
+    # Call processes and monitors' tasks use the database.
+    import_module("foldwise.services.inputs")
+# Before a task process limits the threads of each BLAS that is loaded.
+import_module("scipy.linalg")
+import_module("scipy.special")
 import_module(f"{__package__}.child")
 import_module("foldwise.tables.reader_process")
 import_module("foldwise.core.kernels").prepare_compiler()

@@ -14,9 +14,10 @@ _LIBRARIES = ("numpy", "scipy", "numba", "pydantic", "polars", "lightgbm")
 @cache
 def code_version() -> str:
     digest = hashlib.sha256(repr([sys.version_info[:2], *map(_version_of, _LIBRARIES)]).encode())
-    for source in sorted(Path(foldwise.__file__).parent.rglob("*.py")):
+    package = Path(foldwise.__file__).parent
+    for source in sorted(package.rglob("*.py"), key=lambda path: path.parts):
         # A wheel has the migrations in the package, and a checkout beside it.
-        if source.relative_to(Path(foldwise.__file__).parent).parts[0] != "migrations":
+        if source.parts[len(package.parts)] != "migrations":
             digest.update(source.read_bytes())
     return f"{foldwise.__version__}+{digest.hexdigest()[:16]}"
 

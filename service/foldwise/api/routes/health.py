@@ -2,7 +2,6 @@
 
 from fastapi import Request
 from fastapi.responses import PlainTextResponse
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from foldwise import __version__
 from foldwise.api.errors import ProblemError
@@ -30,4 +29,5 @@ def check_readiness(request: Request) -> Health:
 @router.get("/metrics", response_class=PlainTextResponse)
 def export_metrics(request: Request) -> PlainTextResponse:
     """This process's requests and the whole service's queue, for Prometheus."""
-    return PlainTextResponse(request.app.state.telemetry.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    telemetry = request.app.state.telemetry
+    return PlainTextResponse(telemetry.render(), media_type=telemetry.media_type)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Set
 
 import numpy as np
-from scipy.special import erfcx, ndtr
+from scipy import special
 
 from foldwise.core.arrays import Floats
 from foldwise.core.search.gaussian_process import Posterior
@@ -21,9 +21,9 @@ def log_expected_improvement(mean: Floats, std: Floats, to_beat: float) -> Float
     """Of a loss. It still ranks points where the improvement itself underflows (Ament et al. 2023)."""
     z = (to_beat - mean) / std
     near, far = np.maximum(z, -1), np.clip(-z, 1, None)
-    direct = np.log(near * ndtr(near) + np.exp(-(near**2) / 2) / math.sqrt(2 * math.pi))
+    direct = np.log(near * special.ndtr(near) + np.exp(-(near**2) / 2) / math.sqrt(2 * math.pi))
     # 1 - far × Mills' ratio, which tends to 1 / far² and cancels to nothing on the way.
-    rest = np.where(far < 1e4, 1 - far * math.sqrt(math.pi / 2) * erfcx(far / math.sqrt(2)), far**-2.0)
+    rest = np.where(far < 1e4, 1 - far * math.sqrt(math.pi / 2) * special.erfcx(far / math.sqrt(2)), far**-2.0)
     tail = np.log(rest) - far**2 / 2 - math.log(2 * math.pi) / 2
     return np.asarray(np.log(std) + np.where(z > -1, direct, tail))
 

@@ -7,8 +7,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, solve_triangular
-from scipy.linalg.lapack import dpotri
+from scipy import linalg
 
 from foldwise.core.arrays import Flags, Floats
 
@@ -49,13 +48,13 @@ class Kernel:
 class Posterior:
     def __init__(self, kernel: Kernel, inputs: Floats, targets: Floats, noise: Floats) -> None:
         self.kernel, self.inputs, self._targets, self._noise = kernel, inputs, targets, noise
-        self._factor = cholesky(kernel.between(inputs, inputs) + np.diag(noise), lower=True, check_finite=False)
-        self._weights = cho_solve((self._factor, True), targets, check_finite=False)
+        self._factor = linalg.cholesky(kernel.between(inputs, inputs) + np.diag(noise), lower=True, check_finite=False)
+        self._weights = linalg.cho_solve((self._factor, True), targets, check_finite=False)
 
     def predict(self, inputs: Floats) -> tuple[Floats, Floats]:
         """The mean and the standard deviation of the function itself, without the noise."""
         covariance = self.kernel.between(inputs, self.inputs)
-        explained = solve_triangular(self._factor, covariance.T, lower=True, check_finite=False)
+        explained = linalg.solve_triangular(self._factor, covariance.T, lower=True, check_finite=False)
         variance = self.kernel.signal - np.einsum("ij,ij->j", explained, explained)
         return covariance @ self._weights, np.sqrt(np.maximum(variance, 1e-12))
 
@@ -104,9 +103,9 @@ def negative_log_likelihood(logs: Floats, gaps: Floats, targets: Floats) -> tupl
     """Up to a constant, with its gradient. `logs` are of the length scales, the signal and the noise."""
     scales, (signal, noise) = np.exp(-2 * logs[:-2]), np.exp(logs[-2:])
     correlation, slope = _matern(np.tensordot(scales, gaps, 1))
-    factor = cholesky(signal * correlation + noise * np.eye(len(targets)), lower=True, check_finite=False)
-    weights = cho_solve((factor, True), targets, check_finite=False)
-    half_inverse = dpotri(factor, lower=True)[0]
+    factor = linalg.cholesky(signal * correlation + noise * np.eye(len(targets)), lower=True, check_finite=False)
+    weights = linalg.cho_solve((factor, True), targets, check_finite=False)
+    half_inverse = linalg.lapack.dpotri(factor, lower=True)[0]
     # Rasmussen and Williams, equation 5.9.
     residual = half_inverse + np.tril(half_inverse, -1).T - np.outer(weights, weights)
     by_length = signal * scales * np.tensordot(gaps, residual * slope, 2)

@@ -161,6 +161,8 @@ def _compare(request: ComparisonRequest, panel: Panel) -> Compared:
     names, criteria = [c.name for c in request.candidates], [criterion.metric for criterion in request.criteria]
     # A slice's reports are not shown, so only what is judged is scored there.
     shown = request.metrics if panel.part is None else criteria
+    if panel.part is not None:
+        panel = replace(panel, request=panel.request.model_copy(update={"curve_points": 0}))
     required = [requirement.metric for requirement in request.requirements]
     estimators = estimators_for(panel)
     assessed = [

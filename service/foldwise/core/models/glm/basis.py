@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import cho_solve
+from scipy import linalg
 
 from foldwise.core.arrays import Flags, Floats
 from foldwise.core.features.design import Design
@@ -55,7 +55,7 @@ def find_basis(design: Design, mass: Floats, penalties: Floats, offsets: Floats,
             combination = np.eye(1, len(gram), column)[0]
             values, products = measure(combination)
             for _ in range(2):
-                combination[:column] -= cho_solve((factor[:column, :column], True), (products * free)[:column])
+                combination[:column] -= linalg.cho_solve((factor[:column, :column], True), (products * free)[:column])
                 values, products = measure(combination)
             terms = to_terms @ combination
             leftover = mass @ values**2 + penalties @ terms**2

@@ -1,7 +1,7 @@
 """What is asked of a loss's matrix of second derivatives, which may be singular."""
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from scipy import linalg
 
 from foldwise.core.arrays import Flags, Floats
 
@@ -18,10 +18,10 @@ def solve_damped(curvature: Floats, gradient: Floats) -> Floats:
     scaled, scale = _balanced(curvature)
     for damping in 10.0 ** np.arange(-14, 1, 2):
         try:
-            factor = cho_factor(scaled + damping * np.eye(len(scaled)), check_finite=False)
-        except LinAlgError:
+            factor = linalg.cho_factor(scaled + damping * np.eye(len(scaled)), check_finite=False)
+        except linalg.LinAlgError:
             continue
-        return np.asarray(cho_solve(factor, gradient / scale, check_finite=False) / scale)
+        return np.asarray(linalg.cho_solve(factor, gradient / scale, check_finite=False) / scale)
     return np.asarray(gradient / scale**2 / len(scale))
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy import linalg
 
 from foldwise.core.arrays import Flags, Floats, weighted_mean
 from foldwise.core.features.design import Design
@@ -151,7 +151,7 @@ class LeastSquares:
     def leverages(self) -> Floats:
         """The diagonal of the hat matrix."""
         inverse = np.zeros((self.n_terms, int(self.free.sum())))
-        inverse[self.free] = solve_triangular(self._reduced[1][:-1, :-1], np.eye(inverse.shape[1]))
+        inverse[self.free] = linalg.solve_triangular(self._reduced[1][:-1, :-1], np.eye(inverse.shape[1]))
         leverages = np.empty(len(self.design))
         for start in range(0, len(self.design), BLOCK_ROWS):
             rows = slice(start, start + BLOCK_ROWS)
@@ -163,7 +163,7 @@ class LeastSquares:
     def std_errors(self, residual_length: float) -> Floats:
         """For residuals with this root mean square."""
         to_units = self.encoding.to_data_units()[:, self.free]
-        spread = solve_triangular(self._reduced[1][:-1, :-1], to_units.T, trans="T", check_finite=False)
+        spread = linalg.solve_triangular(self._reduced[1][:-1, :-1], to_units.T, trans="T", check_finite=False)
         lengths = np.hypot.reduce(np.abs(spread), axis=0)
         return np.asarray(lengths * residual_length / np.sqrt(float(self.freedom)))[:, None]
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Self
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy import special
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.features.encoding import Encoding
@@ -86,7 +86,7 @@ class Logistic(TermsModel):
     def explain(self, sample: Sample, spec: Spec, positive: int | None, confidence: float) -> Explanation:
         assert self.solution is not None
         log_odds = self.encoding.linear_predictor(sample.table.features, sample.rows, self.coefficients)
-        logs = log_softmax(np.column_stack([np.zeros(len(sample)), log_odds]), axis=1)
+        logs = special.log_softmax(np.column_stack([np.zeros(len(sample)), log_odds]), axis=1)
         of_truth = logs[np.arange(len(sample)), np.searchsorted(self.classes, sample.class_codes)]
         parameters = self.solution.count_parameters()
         return Explanation(

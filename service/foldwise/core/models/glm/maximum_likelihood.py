@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.linalg import block_diag
+from scipy import linalg
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.features.encoding import Encoding
@@ -82,7 +82,7 @@ def _by_newton(plain: Likelihood, encoding: Encoding, spec: Spec, sample: Sample
     result = minimise(objective)
     identification = identify(objective, result)
     # From the fitted vector to the coefficients in the data's units, output by output.
-    to_units = block_diag(*[encoding.to_data_units() @ to_terms[:, free]] * plain.n_outputs)
+    to_units = linalg.block_diag(*[encoding.to_data_units() @ to_terms[:, free]] * plain.n_outputs)
     runs_off = identification.runs_off(to_units).reshape(plain.n_outputs, -1).T
     way = Convergence(result.converged, "tolerance" if result.converged else "step_limit", result.losses)
 

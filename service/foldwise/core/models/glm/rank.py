@@ -1,7 +1,7 @@
 """Which columns add something to the ones before them. Order decides, so the later of two is dropped."""
 
 import numpy as np
-from scipy.linalg import qr, qr_delete, solve_triangular
+from scipy import linalg
 
 from foldwise.core.arrays import Flags, Floats
 
@@ -37,12 +37,12 @@ def independent_by_qr(triangle: Floats, offsets: Floats, most: int) -> tuple[Fla
     kept = 0
     for column, length in enumerate(lengths):
         if kept == most:
-            return independent, qr(triangle[:, [*range(kept), -1]], mode="raw")[1]
+            return independent, linalg.qr(triangle[:, [*range(kept), -1]], mode="raw")[1]
         leftover, combination = abs(triangle[kept, kept]), np.eye(1, len(lengths), column)[0]
         if TOLERANCE * length < leftover < WEAK * length:
-            combination[independent] = solve_triangular(triangle[:kept, :kept], triangle[:kept, kept])
+            combination[independent] = linalg.solve_triangular(triangle[:kept, :kept], triangle[:kept, kept])
         if is_redundant(leftover, length, combination, rounding):
-            triangle = qr_delete(np.eye(len(triangle)), triangle, kept, which="col")[1][:-1]
+            triangle = linalg.qr_delete(np.eye(len(triangle)), triangle, kept, which="col")[1][:-1]
         else:
             independent[column] = True
             kept += 1

@@ -7,7 +7,7 @@ is that many rows, each with its own share of the leverage.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy import linalg
 
 from foldwise.core.arrays import Flags, Floats
 from foldwise.core.features.design import Design
@@ -69,7 +69,7 @@ class LinearSandwich:
     def f_statistic(self, coefficients: Floats, free: Flags, first: int) -> float:
         """Wald's test that the free terms from the `first` on are all zero, over their number; or NaN."""
         # `to_terms` is triangular, so the test is the same in the basis, which keeps more digits.
-        estimates = solve_triangular(self.to_terms[free], coefficients[free] / self.scale)[first:]
+        estimates = linalg.solve_triangular(self.to_terms[free], coefficients[free] / self.scale)[first:]
         covariance = self.covariance[first:, first:]
         spreads = np.sqrt(np.maximum(np.diag(covariance), 1e-300))
         variances, directions = np.linalg.eigh(covariance / spreads / spreads[:, None])

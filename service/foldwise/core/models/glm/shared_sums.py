@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas, solve_triangular
+from scipy import linalg
 
 from foldwise.core.arrays import Floats
 from foldwise.core.features.encoding import Encoding
@@ -67,11 +67,13 @@ def _summed(names: Sequence[str], means: Floats, covariance: Floats) -> Summed |
 def leverages_of(summed: Summed, sample: Sample) -> Floats:
     """The diagonal of the hat matrix."""
     cells, n_features = sample.table.features.cells, len(summed.means)
-    inverse = solve_triangular(summed.triangle[1:-1, 1:-1] * summed.scales, np.eye(n_features), check_finite=False)
+    inverse = linalg.solve_triangular(
+        summed.triangle[1:-1, 1:-1] * summed.scales, np.eye(n_features), check_finite=False
+    )
     squares = np.empty(cells.shape[1])
     for start in range(0, len(squares), BLOCK_ROWS):
         centred = cells[:, start : start + BLOCK_ROWS] - summed.means[:, None]
-        whitened = blas.dtrmm(1.0, inverse, centred.T, side=1, overwrite_b=True)
+        whitened = linalg.blas.dtrmm(1.0, inverse, centred.T, side=1, overwrite_b=True)
         squares[start : start + BLOCK_ROWS] = np.einsum("rf,rf->r", whitened, whitened)
     return np.asarray((1 + squares[sample.rows]) * sample.mass / sample.mass.sum())
 

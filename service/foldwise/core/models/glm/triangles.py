@@ -1,7 +1,7 @@
 """The triangular factor R of a weighted [X y]: by Cholesky where that keeps its digits, else by QR."""
 
 import numpy as np
-from scipy.linalg import LinAlgError, lapack, qr
+from scipy import linalg
 
 from foldwise.core.arrays import Floats
 from foldwise.core.features.design import Design
@@ -20,8 +20,8 @@ def factor_gram(gram: Floats) -> Floats | None:
     if not 1e-100 < lengths.min() <= lengths.max() < 1e100:
         return None
     scaled = gram / lengths / lengths[:, None]
-    factor, failure = lapack.dpotrf(scaled)
-    if failure or not lapack.dpocon(factor, np.abs(scaled).sum(axis=0).max())[0] > 1 / WORST_CONDITION:
+    factor, failure = linalg.lapack.dpotrf(scaled)
+    if failure or not linalg.lapack.dpocon(factor, np.abs(scaled).sum(axis=0).max())[0] > 1 / WORST_CONDITION:
         return None
     return np.asarray(factor * lengths)
 
@@ -32,16 +32,16 @@ def triangulate(design: Design, target: Floats, weights: Floats) -> Floats:
 
 
 def square_r(matrix: Floats) -> Floats:
-    return np.asarray(qr(matrix, mode="raw", overwrite_a=True, check_finite=False)[1])
+    return np.asarray(linalg.qr(matrix, mode="raw", overwrite_a=True, check_finite=False)[1])
 
 
 def substitute(triangle: Floats) -> Floats:
     """The coefficients that the R of [X y] gives. scipy's own wrapper would cost ten times the arithmetic."""
     if len(triangle) == 1:
         return np.empty(0)
-    coefficients, failure = lapack.dtrtrs(triangle[:-1, :-1], triangle[:-1, -1])
+    coefficients, failure = linalg.lapack.dtrtrs(triangle[:-1, :-1], triangle[:-1, -1])
     if failure:
-        raise LinAlgError("The triangle is singular.")
+        raise linalg.LinAlgError("The triangle is singular.")
     return np.asarray(coefficients)
 
 
