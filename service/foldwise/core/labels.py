@@ -89,7 +89,8 @@ class Categories:
         """These rows, none of them missing, with only the levels that they have."""
         codes = self.codes[rows]
         present = np.bincount(codes, minlength=len(self.levels)) > 0
-        return Categories(tuple(compress(self.levels, present)), (np.cumsum(present) - 1)[codes])
+        codes = codes if present.all() else (np.cumsum(present) - 1)[codes]
+        return Categories(tuple(compress(self.levels, present)), codes)
 
     def positions_in(self, levels: Sequence[str], absent: int = MISSING) -> Ints:
         """What each code becomes among other levels. `MISSING` indexes the last entry, and stays."""

@@ -1,7 +1,7 @@
 """DeLong's variance of an area under ROC curves, with weights and for any number of classes."""
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from foldwise.core.arrays import Floats, bin_sums, ratio
 from foldwise.core.inference.bounds import Bounds, normal_reach
@@ -9,6 +9,7 @@ from foldwise.core.inference.sizes import effective_sizes
 from foldwise.core.inference.spread import Spread
 from foldwise.core.metrics.metric import AreaAverage
 from foldwise.core.predictions import ClassPredictions
+from foldwise.core.roots import find_root
 
 # A variance below this is rounding.
 NO_VARIANCE = 1e-26
@@ -87,8 +88,8 @@ def _score_interval(area: float, sizes: Floats, confidence: float) -> Bounds:
         return float((candidate - area) ** 2 - reach**2 * candidate * (1 - candidate) * spread / (m * n))
 
     near = 1e-13
-    lower = optimize.brentq(excess, 0, area - near) if area > 2 * near and excess(area - near) < 0 else area
-    upper = optimize.brentq(excess, area + near, 1) if area < 1 - 2 * near and excess(area + near) < 0 else area
+    lower = find_root(excess, 0, area - near) if area > 2 * near and excess(area - near) < 0 else area
+    upper = find_root(excess, area + near, 1) if area < 1 - 2 * near and excess(area + near) < 0 else area
     return Bounds(lower, upper, "hanley_mcneil")
 
 

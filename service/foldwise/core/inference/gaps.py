@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.inference.bounds import Bounds, normal_reach
@@ -21,6 +21,7 @@ from foldwise.core.inference.proportions import WILSON, clopper_pearson
 from foldwise.core.inference.spread import spread_of_sum
 from foldwise.core.metrics.metric import Metric
 from foldwise.core.predictions import Predictions
+from foldwise.core.roots import find_root
 from foldwise.core.seeds import random_stream
 
 # A metric with no loss by row is scored again without each group, or without each of so many blocks of groups.
@@ -41,7 +42,7 @@ def confidence_of_each(n_slices: int, confidence: float) -> float:
         within = (special.ndtr(x + width) - special.ndtr(x)) ** (n_slices - 1)
         return float(n_slices * np.sum(density * within) * step) - confidence
 
-    return float(1 - 2 * special.ndtr(-optimize.brentq(excess, 0, 15) / math.sqrt(2)))
+    return float(1 - 2 * special.ndtr(-find_root(excess, 0, 15) / math.sqrt(2)))
 
 
 @dataclass(frozen=True)

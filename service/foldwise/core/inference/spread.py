@@ -9,10 +9,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from foldwise.core.arrays import Floats
 from foldwise.core.inference.bounds import Bounds, Difference
+from foldwise.core.roots import find_root
 from foldwise.core.sums import power_sums
 
 # From the chance that lies beyond each end, to how far the ends lie below and above the value.
@@ -114,6 +115,6 @@ def invert(difference: float, reach: Reach, error: float, confidence: float, met
     if not difference or gap(1e-9) >= 0:
         z = 0.0
     else:
-        z = optimize.brentq(gap, 1e-9, FARTHEST) if gap(FARTHEST) > 0 else math.inf
+        z = find_root(gap, 1e-9, FARTHEST) if gap(FARTHEST) > 0 else math.inf
     bounds = Bounds(difference - below, difference + above, method, error or None)
     return Difference(bounds, test, difference / error if error else None, float(2 * special.ndtr(-z)))

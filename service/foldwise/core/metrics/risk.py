@@ -12,7 +12,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from foldwise.core.arrays import ROUNDING, Flags, Floats, ratio, weighted_mean, weighted_sum
 from foldwise.core.metrics.confusion import NO_POSITIVE
@@ -30,6 +30,7 @@ from foldwise.core.metrics.metric import (
 from foldwise.core.metrics.probability import probabilities_of
 from foldwise.core.metrics.row_losses import Outcomes, RowLosses
 from foldwise.core.predictions import ClassPredictions
+from foldwise.core.roots import find_root
 from foldwise.wording import count
 
 MOST_STEPS = 100
@@ -76,7 +77,8 @@ def _fit_intercept(p: ClassPredictions) -> Recalibration:
         return weighted_mean(special.expit(logits + shift), p.mass) - share
 
     near, far = (-1.0, 1.0), (-FARTHEST_LOGIT, FARTHEST_LOGIT)
-    shift = optimize.brentq(excess, *(near if excess(-1) <= 0 <= excess(1) else far), xtol=1e-14, disp=False)
+    low, high = near if excess(-1) <= 0 <= excess(1) else far
+    shift = find_root(excess, low, high, xtol=1e-14, disp=False)
     return Recalibration(shift, fitted=special.expit(logits + shift))
 
 

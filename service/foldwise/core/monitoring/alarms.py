@@ -12,13 +12,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from foldwise.core.arrays import Floats
 from foldwise.core.metrics.metric import Metric, UndefinedError
 from foldwise.core.metrics.row_losses import RowLosses
 from foldwise.core.monitoring.kernels import bet_on_rows
 from foldwise.core.predictions import Predictions
+from foldwise.core.roots import find_root
 
 # Half of all stakes go to changes that begin within so many rows.
 HALF_LIFE = 20_000.0
@@ -163,4 +164,4 @@ def _worse_by(badness: Callable[[float], float], loss: float, tolerance: float) 
         return loss + step
     while badness(loss + step) < goal:
         step *= 2
-    return float(optimize.brentq(lambda each: badness(each) - goal, loss, loss + step, xtol=1e-300, maxiter=2000))
+    return find_root(lambda each: badness(each) - goal, loss, loss + step, xtol=1e-300, maxiter=2000)

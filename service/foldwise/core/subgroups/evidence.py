@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import optimize, special
+from scipy import special
 
 from foldwise.core.arrays import Flags, Floats, Ints
 from foldwise.core.inference.spread import TIE, spread_of_sum
 from foldwise.core.lazy import cached_property
+from foldwise.core.roots import find_root
 from foldwise.core.seeds import random_stream
 
 # Of a larger table, fewer than half of the rows are searched.
@@ -184,7 +185,7 @@ def _saddlepoint(values: Floats, chances: Floats, sizes: Floats, seen: float) ->
     high = seen / (1 / first + 1 / second)
     while cumulants(high)[1] < seen:
         high *= 2
-    t = optimize.brentq(lambda t: cumulants(t)[1] - seen, 0, high, rtol=1e-6)
+    t = find_root(lambda t: cumulants(t)[1] - seen, 0, high, rtol=1e-6)
     level, _, variance = cumulants(t)
     root = math.sqrt(max(2 * (t * seen - level), TIE))
     return float(special.ndtr(-root - math.log(max(t * math.sqrt(variance), TIE) / root) / root))

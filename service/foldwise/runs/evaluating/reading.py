@@ -77,7 +77,7 @@ def read_panel(request: Scored, sources: Sources, dataset: Dataset, inputs: Inpu
     return Panel(
         request=request,
         task=task,
-        rows=np.where(layout.rows < n_stored, layout.rows, NO_ROW),
+        rows=layout.rows if layout.completed is None else np.where(layout.rows < n_stored, layout.rows, NO_ROW),
         names=layout.names,
         candidates=candidates,
         folding=folding,

@@ -32,7 +32,8 @@ def _softmax_of_two(log_odds: Floats, probabilities: Floats, totals: Floats, top
         totals[row] = np.exp(-abs(log_odds[row]))
     for row in range(len(log_odds)):
         odds, rest = log_odds[row], totals[row]
-        likelier, other = 1 / (1 + rest), rest / (1 + rest)
+        likelier = 1 / (1 + rest)
+        other = rest * likelier
         probabilities[2 * row] = other if odds > 0 else likelier
         probabilities[2 * row + 1] = likelier if odds > 0 else other
     for row in range(len(log_odds)):

@@ -46,7 +46,7 @@ class Logistic(TermsModel):
     @classmethod
     def fit(cls, sample: Sample, spec: Spec) -> Self:
         is_present = np.bincount(codes := sample.class_codes) > 0
-        classes, codes = np.flatnonzero(is_present), (is_present.cumsum() - 1)[codes]
+        classes, codes = np.flatnonzero(is_present), codes if is_present.all() else (is_present.cumsum() - 1)[codes]
         encoding, solution = encode_and_solve(sample, spec, partial(solve_log_odds, sample, spec, codes))
         return cls(
             encoding=encoding,
