@@ -60,6 +60,14 @@ class RankCodes:
         )
 
     @cached_property
+    def narrow(self) -> NDArray[np.uint8]:
+        """The codes of the features without a list, as bytes, of which the cache holds four times as many."""
+        narrow = np.empty((len(self.slot_starts) - 1, self.codes.shape[1]), dtype=np.uint8)
+        for own, feature in zip(narrow, np.flatnonzero(~self.has_list), strict=True):
+            own[:] = self.codes[feature]
+        return narrow
+
+    @cached_property
     def slots(self) -> NDArray[np.uint16]:
         """Rows × the features without a list. Only for a histogram of under 2¹⁶ slots."""
         slots = np.empty((self.codes.shape[1], len(self.slot_starts) - 1), dtype=np.uint16)

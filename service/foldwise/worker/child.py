@@ -22,8 +22,6 @@ from foldwise.worker.replies import reply_of
 
 # Tasks give way to the API, which keeps it quick while they use every core.
 NICENESS = 15
-# A run's next task comes sooner than this, and will want the same memory again.
-REST_SECONDS = 0.3
 
 
 def serve(pipe: Connection) -> None:
@@ -45,7 +43,7 @@ def serve(pipe: Connection) -> None:
         idle.clear()
         pipe.send(reply_of(partial(_run, pipe.recv_bytes())))
         idle.set()
-        if not pipe.poll(REST_SECONDS):
+        if not pipe.poll(heap.patience):
             heap.give_back()
 
 

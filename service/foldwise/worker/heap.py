@@ -9,8 +9,9 @@ import platform
 import psutil
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
-# Once a process has grown by this much, it gives back what it does not use whenever it rests.
-MOST_SPARE_BYTES = 256 * 2**20
+# What a process does not use goes back once it has waited so long for a task: the first if it has grown by `MUCH`.
+BRIEF_SECONDS, LONG_SECONDS = 0.3, 10
+MUCH = 2**30
 
 
 class Heap:
@@ -22,6 +23,11 @@ class Heap:
             self._glibc.mallopt(_M_MMAP_MAX, 0)
             self._glibc.mallopt(_M_TRIM_THRESHOLD, -1)
 
+    @property
+    def patience(self) -> float:
+        """A run's next task comes at once, and a user's next run often soon. Either will want the memory again."""
+        return BRIEF_SECONDS if self._process.memory_info().rss > self._at_first + MUCH else LONG_SECONDS
+
     def give_back(self) -> None:
-        if self._glibc and self._process.memory_info().rss > self._at_first + MOST_SPARE_BYTES:
+        if self._glibc:
             self._glibc.malloc_trim(0)

@@ -70,11 +70,11 @@ def standardise(cells: Floats, lines: Ints, rows: Ints, scaling: Floats, places:
         block = rows[first : first + BLOCK_ROWS]
         for feature in range(len(lines)):
             values, own = cells[lines[feature]], dense[places[feature], first : first + BLOCK_ROWS]
-            mean, shift, scale = scaling[feature, 0], scaling[feature, 1], scaling[feature, 2]
+            mean, shift, factor = scaling[feature, 0], scaling[feature, 1], 2 / scaling[feature, 2]
             for row in range(len(own)):
                 own[row] = values[unsigned(block[row])]
             for row in range(len(own)):
-                own[row] = ((mean if np.isnan(own[row]) else own[row]) / 2 - shift / 2) / scale * 2
+                own[row] = ((mean if np.isnan(own[row]) else own[row]) / 2 - shift / 2) * factor
 
 
 @kernel(f"void({_INTS}, {_INTS}, {_LINE}, float64[::1])")

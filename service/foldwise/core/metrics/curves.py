@@ -9,7 +9,7 @@ from foldwise.core.arrays import ROUNDING, Floats, Ints, bin_sums, by_lane
 from foldwise.core.metrics import curve_kernels as kernels
 from foldwise.core.metrics.metric import Recipe, Summariser
 from foldwise.core.metrics.ranking import tally_steps
-from foldwise.core.predictions import ClassPredictions
+from foldwise.core.predictions import ClassPredictions, Steps
 
 LOWEST = float(np.finfo(np.float64).min)
 
@@ -94,9 +94,14 @@ def tpr_at(fpr: Floats, sums: Floats) -> Floats:
     return heights.reshape(*sums.shape[:-1], len(fpr))
 
 
-def _own_steps(predictions: ClassPredictions) -> Floats:
-    return np.concatenate([np.diff(side, prepend=0) for side in (predictions.steps.tp, predictions.steps.fp)])
+def height_of(steps: Steps, fpr: Floats) -> Floats:
+    """As `tpr_at` has it, under the rows' own weights."""
+    rates, last = steps.fp / steps.fp[-1], len(steps.fp) - 1
+    passed = rates.searchsorted(fpr, "right")
+    left, low = (np.where(passed > 0, own[passed - 1], 0) for own in (rates, steps.tp))
+    right, high = (own[np.minimum(passed, last)] for own in (rates, steps.tp))
+    return np.asarray((low + (high - low) * (fpr - left) / np.where(passed > last, 1, right - left)) / steps.tp[-1])
 
 
 # The sums that `tpr_at` takes.
-summarise_steps = Summariser(lambda predictions: Recipe([tally_steps(predictions)], lambda sums: sums), _own_steps)
+summarise_steps = Summariser(lambda predictions: Recipe([tally_steps(predictions)], lambda sums: sums))

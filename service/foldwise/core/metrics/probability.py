@@ -36,8 +36,10 @@ def _log_losses(predictions: ClassPredictions) -> Floats:
 
 
 def _brier_losses(p: ClassPredictions) -> Floats:
-    losses, only = np.empty(len(p)), p.classes.positive if p.n_classes == 2 else None
-    square_errors(np.ascontiguousarray(probabilities_of(p)), as_ints(p.actual), -1 if only is None else only, losses)
+    if p.n_classes == 2 and p.classes.positive is not None:
+        errors = probabilities_of(p)[:, p.classes.positive] - (p.actual == p.classes.positive)
+        return np.square(errors, out=errors)  # type: ignore[no-any-return]
+    square_errors(np.ascontiguousarray(probabilities_of(p)), as_ints(p.actual), losses := np.empty(len(p)))
     return losses
 
 

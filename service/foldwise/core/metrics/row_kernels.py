@@ -3,17 +3,15 @@
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
-from foldwise.core.kernels import kernel, read_only, unsigned
+from foldwise.core.kernels import kernel, read_only
 
 _TABLE, _CODES = read_only("float64", 2), read_only("int64")
 
 
-@kernel(f"void({_TABLE}, {_CODES}, int64, float64[::1])")
-def square_errors(probabilities: Floats, actual: Ints, only: int, out: Floats) -> None:
-    """Each row's sum of squared errors over the classes or, unless it is negative, in `only` that class."""
-    for row in range(len(actual) if only >= 0 else 0):
-        out[row] = (probabilities[row, unsigned(only)] - (actual[row] == only)) ** 2
-    for row in range(len(actual) if only < 0 else 0):
+@kernel(f"void({_TABLE}, {_CODES}, float64[::1])")
+def square_errors(probabilities: Floats, actual: Ints, out: Floats) -> None:
+    """Each row's sum of squared errors over the classes."""
+    for row in range(len(actual)):
         total = 0.0
         for label in range(probabilities.shape[1]):
             total += (probabilities[row, label] - (actual[row] == label)) ** 2

@@ -10,7 +10,7 @@ from foldwise.core.inference.estimator import Estimator
 from foldwise.core.inference.proportions import WILSON
 from foldwise.core.inference.resampler import PLENTY
 from foldwise.core.inference.sizes import squared_mass
-from foldwise.core.metrics.curves import summarise_steps, tpr_at
+from foldwise.core.metrics.curves import height_of, summarise_steps, tpr_at
 from foldwise.core.metrics.metric import Statistic
 from foldwise.core.metrics.probability import summarise_calibration
 from foldwise.core.predictions import ClassPredictions
@@ -56,10 +56,12 @@ def _observed_shares(curve: CalibrationCurve, estimator: Estimator) -> Statistic
 def _roc_band(curve: RocCurve, p: ClassPredictions, estimator: Estimator) -> Band:
     """A height is unsure for two reasons, which add in squares: the share of positives above a threshold,
     and which threshold gives this false positive rate."""
-    # Not through the scorer, which would keep two numbers for each row.
-    fpr, height = np.array(curve.fpr), partial(tpr_at, sums=summarise_steps.as_weighted(p))
-    sides = (p.actual == p.classes.positive).astype(np.intp)
-    weight, squared = bin_sums(sides, p.mass, 2), bin_sums(sides, squared_mass(p), 2)
+    fpr, height = np.array(curve.fpr), partial(height_of, p.steps)
+    weight = np.array([p.steps.fp[-1], p.steps.tp[-1]])
+    if p.is_even and p.copies is None:
+        squared = weight * p.weights[0] * p.overlap
+    else:
+        squared = bin_sums((p.actual == p.classes.positive).astype(np.intp), squared_mass(p), 2)
     top = height(fpr)
     left, right = estimator.wilson_ends(fpr, weight[0], squared[0])
     below, above = estimator.wilson_ends(top, weight[1], squared[1])

@@ -7,6 +7,8 @@ from foldwise.core.arrays import Floats, Ints
 from foldwise.core.kernels import kernel_part, unsigned
 from foldwise.core.models.tree.layout_kernels import COUNT, LOW_HALF, SUMS, WEIGHT, Bins, Rows
 
+Bytes = NDArray[np.uint8]
+
 
 @kernel_part
 def count_classes(listed: Ints, slots: NDArray[np.uint16], rows: Rows, histogram: Ints) -> None:
@@ -41,7 +43,7 @@ def bin_counted(histogram: Ints, start: int, n_left: int, sums: Floats, codes: I
 
 
 @kernel_part
-def bin_pairs(listed: Ints, codes: Ints, pairs: Ints, n_left: int, by_code: Ints, sums: Floats, found: Ints) -> int:
+def bin_pairs(listed: Ints, codes: Bytes, pairs: Ints, n_left: int, by_code: Ints, sums: Floats, found: Ints) -> int:
     """Of two classes with `n_left` copies in all. `by_code` is zeros, one a code, and is left so."""
     lowest, n_fours = len(by_code), len(listed) // 4
     # Four rows are looked up before any is added, for the reason given in `list_kernels`.
@@ -55,11 +57,11 @@ def bin_pairs(listed: Ints, codes: Ints, pairs: Ints, n_left: int, by_code: Ints
         by_code[unsigned(at_b)] += of_b
         by_code[unsigned(at_c)] += of_c
         by_code[unsigned(at_d)] += of_d
-        lowest = min(lowest, min(min(at_a, at_b), min(at_c, at_d)))
+        lowest = min(lowest, int(min(min(at_a, at_b), min(at_c, at_d))))
     for place in range(4 * n_fours, len(listed)):
         row = unsigned(listed[unsigned(place)])
         by_code[unsigned(codes[row])] += pairs[row]
-        lowest = min(lowest, codes[row])
+        lowest = min(lowest, int(codes[row]))
     n_bins, code = unsigned(0), unsigned(lowest)
     while n_left > 0:
         # An empty bin is written over, since a branch here could not be foreseen.
@@ -87,13 +89,13 @@ def _add_row(row: int, rows: Rows, sums: Floats, at: int) -> None:
 
 
 @kernel_part
-def bin_unsorted(listed: Ints, codes: Ints, rows: Rows, by_code: Floats, bins: Bins) -> int:
+def bin_unsorted(listed: Ints, codes: Bytes, rows: Rows, by_code: Floats, bins: Bins) -> int:
     """`by_code` is zeros, with a line a code, and is left so."""
     lowest, highest = len(by_code), 0
     for place in range(len(listed)):
         row = unsigned(listed[place])
         _add_row(row, rows, by_code, unsigned(codes[row]))
-        lowest, highest = min(lowest, codes[row]), max(highest, codes[row])
+        lowest, highest = min(lowest, int(codes[row])), max(highest, int(codes[row]))
     n_bins = 0
     for code in range(lowest, highest + 1):
         if by_code[code, COUNT] > 0:

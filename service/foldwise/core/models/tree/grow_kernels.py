@@ -43,6 +43,8 @@ from foldwise.core.models.tree.layout_kernels import (
 from foldwise.core.models.tree.list_kernels import partition_by_code, partition_sorted
 from foldwise.core.models.tree.split_kernels import merit, search_bins, search_list
 
+_FLAGS = read_only("boolean")
+
 
 @kernel_part
 def _draw_into(features: Ints, place: int, state: int) -> int:
@@ -139,9 +141,10 @@ def _find_split(
         if not columns.has_list[feature] and link[HISTOGRAM] != NO_HISTOGRAM:
             n_bins = bin_counted(histograms[link[HISTOGRAM]], starts[place], n_copies, bins.sums, bins.codes)
         elif not columns.has_list[feature] and len(rows.pairs):
-            n_bins = bin_pairs(lists[0][start:end], codes, rows.pairs, n_copies, pairs_by_code, bins.sums, bins.codes)
+            own, narrow = lists[0][start:end], columns.narrow[place]
+            n_bins = bin_pairs(own, narrow, rows.pairs, n_copies, pairs_by_code, bins.sums, bins.codes)
         elif not columns.has_list[feature]:
-            n_bins = bin_unsorted(lists[0][start:end], codes, rows, by_code, bins)
+            n_bins = bin_unsorted(lists[0][start:end], columns.narrow[place], rows, by_code, bins)
         elif is_categorical or not node.has_one_sum:
             n_bins = bin_sorted(lists[place][start:end], codes, rows, bins)
         else:
@@ -181,7 +184,7 @@ def _describe_node(total: Floats, impurity: float, criterion: int, present: Ints
 
 
 @kernel(
-    f"({read_only('int32', 2)}, {read_only('int64')}, {read_only('boolean')}, {read_only('boolean')},"
+    f"({read_only('int32', 2)}, {read_only('uint8', 2)}, {read_only('int64')}, {_FLAGS}, {_FLAGS},"
     f" {read_only('int64')}, {read_only('uint16', 2)}, {read_only('int64')}, int32[:, :, ::1], int32[:, ::1],"
     f" float64[:, ::1], {read_only('float64')}, {read_only('float64')}, float64[::1], {read_only('int32')},"
     f" {read_only('int64')}, {read_only('float64')}, boolean, boolean, int64, int64, int64, int64, int64, int64,"
@@ -189,6 +192,7 @@ def _describe_node(total: Floats, impurity: float, criterion: int, present: Ints
 )
 def grow(
     codes: Ints,
+    narrow: NDArray[np.uint8],
     sizes: Ints,
     categorical: Flags,
     has_list: Flags,
@@ -223,7 +227,7 @@ def grow(
     `are_whole` says that each mass is its count, so that sums of classes are exact and can be subtracted.
     A node tries `n_tried` features that can split it, drawn by `seed`; if that is all of them, in their order.
     """
-    columns = Columns(codes, sizes, categorical, has_list, places)
+    columns = Columns(codes, narrow, sizes, categorical, has_list, places)
     rows = Rows(counts, mass, pull, classes, pairs, are_single)
     n_rows, width, n_classes = lists.shape[1] - 1, totals.shape[1], totals.shape[1] - SUMS
     has_one_sum = criterion == MSE or (criterion == GINI and n_classes == 2)
@@ -303,11 +307,14 @@ def grow(
             flags[pool[place]] = True
         flags[sizes[feature]] = link[MISSING_LEFT] == 1
         highest_left = -1 if categorical[feature] else link[BELOW]
-        middle = start + partition_by_code(lists[0][start:end], codes[feature], flags, highest_left, spare)
+        if has_list[feature]:
+            middle = start + partition_by_code(lists[0][start:end], codes[feature], flags, highest_left, spare)
+        else:
+            middle = start + partition_by_code(lists[0][start:end], narrow[places[feature]], flags, highest_left, spare)
         for place in listed_codes:
             flags[pool[place]] = False
         flags[sizes[feature]] = False
-        if len(lists) > 1 and not is_last:
+        if len(lists) > 1 and not is_last and end - start > 2:
             partition_sorted(lists, carried, start, middle, end, spare)
 
         link[LEFT] = n_nodes

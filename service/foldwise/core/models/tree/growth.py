@@ -125,6 +125,7 @@ class Grower:
             (pull if table.n_classes else numbers).take(listed[: len(values)], out=values, mode="clip")
         n_nodes, pool = grow(
             ranks.codes,
+            ranks.narrow,
             ranks.sizes,
             ranks.categorical,
             ranks.has_list,

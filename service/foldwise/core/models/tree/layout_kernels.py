@@ -81,6 +81,7 @@ class Columns(NamedTuple):
     """A table's rank codes. `places` has each feature's list, or its place among those without."""
 
     codes: Ints
+    narrow: NDArray[np.uint8]
     sizes: Ints
     categorical: Flags
     has_list: Flags

@@ -4,6 +4,8 @@ Rows are looked up in one loop and moved in the next. On many servers no load st
 stores are known, so a single loop would wait out each look-up in turn.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -67,7 +69,7 @@ def _move_marked(listed: Ints, marks: Flags, spare: Ints) -> None:
 
 
 @kernel_part
-def partition_by_code(listed: Ints, codes: Ints, by_code: Flags, highest_left: int, spare: Spare) -> int:
+def partition_by_code(listed: Ints, codes: NDArray[Any], by_code: Flags, highest_left: int, spare: Spare) -> int:
     """Left go the codes up to the highest, and those with a flag. Marks their rows, and counts them."""
     for place in range(len(listed)):
         code = codes[unsigned(listed[place])]
