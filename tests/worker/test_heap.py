@@ -1,18 +1,22 @@
+import platform
 import subprocess
 import sys
 
 SCRIPT = """
 import numpy, psutil
-from foldwise.worker.heap import MOST_SPARE_BYTES, Heap
+from foldwise.worker.heap import MUCH, Heap
 
 heap, size = Heap(), lambda: psutil.Process().memory_info().rss
-before = size()
-freed, kept = numpy.ones(2 * MOST_SPARE_BYTES // 8), numpy.ones(1000)
+before, at_first = size(), heap.patience
+freed, kept = numpy.ones(MUCH // 7), numpy.ones(1000)
 del freed
-heap.after_task()
-print((size() - before) / MOST_SPARE_BYTES)
+patience = heap.patience
+heap.give_back()
+print((size() - before) / MUCH, patience / at_first)
 """
 
 
-def test_a_large_task_leaves_no_memory_behind():
-    assert float(subprocess.check_output([sys.executable, "-c", SCRIPT])) < 0.5
+def test_a_large_task_leaves_no_memory_behind_and_gives_it_back_sooner():
+    left, patience = map(float, subprocess.check_output([sys.executable, "-c", SCRIPT]).split())
+    assert left < 0.1
+    assert patience < 1 or platform.libc_ver()[0] != "glibc"

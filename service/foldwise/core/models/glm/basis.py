@@ -12,6 +12,8 @@ from foldwise.core.models.glm.rank import WEAK, is_redundant, rounding_of
 # A penalty of this share of a column's squared length leaves enough digits by itself.
 FIRM_PENALTY = 1e-8
 FEWEST_SPARED = 10_000
+# One row in so many is looked at first.
+GLANCE = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +29,11 @@ def find_basis(design: Design, mass: Floats, penalties: Floats, offsets: Floats,
     """A Cholesky factorisation in which each weak column is measured again, on the rows themselves.
 
     It is then either dropped, or replaced by what the columns before it leave of it. `kept` says which columns stay,
-    where that is known already.
+    where that is known already. If not, `mass` must be the one that the columns were standardised under.
     """
-    design, to_terms = _about_medians(design)
+    given, (design, to_terms) = design, _about_medians(design)
+    if kept is None and design is given and _is_plainly_firm(design, mass, penalties, offsets):
+        return Basis(design, to_terms, np.ones(design.n_terms, dtype=bool))
     gram = design.gram(mass) + np.diag(penalties)
     lengths = np.sqrt(np.diag(gram))
     rounding = rounding_of(lengths, offsets)
@@ -66,6 +70,18 @@ def find_basis(design: Design, mass: Floats, penalties: Floats, offsets: Floats,
         free[column] = True
         factor[column:, column] = rest / np.sqrt(rest[0])
     return Basis(design, to_terms, free)
+
+
+def _is_plainly_firm(design: Design, mass: Floats, penalties: Floats, offsets: Floats) -> bool:
+    """Whether a few of many rows show that no column is weak. More rows can only leave more of a column.
+
+    With an intercept the columns are standardised or are indicators, so the mass bounds their squared lengths.
+    """
+    if len(design) < GLANCE * FEWEST_SPARED or not design.has_intercept:
+        return False
+    some, lengths = slice(None, None, GLANCE), np.sqrt(mass.sum() + penalties)
+    factor, fault = linalg.lapack.dpotrf(design.take(some).gram(mass[some]) + np.diag(penalties))
+    return not fault and bool((factor.diagonal() > np.maximum(WEAK * lengths, rounding_of(lengths, offsets))).all())
 
 
 def _about_medians(design: Design) -> tuple[Design, Floats]:
