@@ -25,3 +25,26 @@ def test_the_order_is_numpys_stable_one(kind, n, monkeypatch):
     distinct, places = np.unique(values, return_inverse=True)
     assert_array_equal(sorting.rank(values)[0], distinct[~np.isnan(distinct)])
     assert_array_equal(sorting.rank(values)[1], places)
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64, np.uint64])
+def test_integers_are_ordered_by_their_last_bits_too(dtype):
+    values = np.iinfo(dtype).max - np.random.default_rng(0).integers(3000, size=5000).astype(dtype)
+    assert_array_equal(sorting.order_of(values), np.argsort(values, kind="stable"))
+
+
+@pytest.mark.parametrize(
+    ("values", "is_counted"),
+    [([5, -2, 5, 0], True), ([1, 2.5], False), ([1, np.nan], False), ([0, 10**9], False), ([2**60, 2**60 + 1], False)],
+)
+def test_only_whole_numbers_of_a_narrow_range_are_counted(values, is_counted):
+    counted = sorting.rank_whole(np.array(values))
+    np.testing.assert_equal(counted, np.unique(values, return_inverse=True) if is_counted else None)
+
+
+@pytest.mark.parametrize("n", [1, 2, 1024, 2048, 2049, 5000])
+def test_a_weighted_median_is_that_of_the_repeated_values(n):
+    random = np.random.default_rng(n)
+    values, counts = random.normal(size=n), random.integers(1, 4, n)
+    for own in (counts, np.ones(n, dtype=int)):
+        assert sorting.weighted_median(values, own / 7) == np.median(values.repeat(own))

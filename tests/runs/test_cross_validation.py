@@ -10,6 +10,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import get_scorer
 
+from tests.support.direct_runs import run_here
 from tests.support.service import codes
 from tests.support.shared import pitfall
 
@@ -100,3 +101,11 @@ def test_downloaded_rows_are_places_in_the_dataset(api):
     request = {"data": {"columns": {"y": [None, 1.5, None, 3.5, 4.5]}}, "target": "y", "model": {"kind": "baseline"}}
     run = api.run("cross-validations", split={"kind": "kfold", "folds": 3, "shuffle": False}, **request)
     assert downloaded(api, run).rows() == [(1, 1, 1, 1.5, 4), (3, 1, 2, 3.5, 3), (4, 1, 3, 4.5, 2.5)]
+
+
+def test_each_fold_s_median_is_of_its_own_training_rows_among_ties():
+    y = np.round(NUMBERS, 1)
+    run = run_here("cross_validation", {"y": y}, model={"kind": "baseline"}, task="regression")
+    fold = run["files"]["predictions"].sort("row")["fold"].to_numpy()
+    errors = [np.abs(y[fold == own] - np.median(y[fold != own])).mean() for own in np.unique(fold)]
+    assert run["result"]["baseline"]["mae"] == pytest.approx(np.mean(errors), rel=1e-12)

@@ -4,7 +4,9 @@ import itertools
 import json
 from datetime import date, datetime
 
+import numpy as np
 import polars as pl
+import pyarrow.parquet as pq
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -94,3 +96,11 @@ def test_text_in_a_download_cannot_become_a_formula():
 def test_numbers_and_harmless_text_in_a_download_are_untouched():
     frame = {"a": pl.Series([-1, 2]), "b": pl.Series([-0.5, 0.1]), "-1": pl.Series(["-1", "<=50K"])}
     assert downloaded(frame) == [["a", "b", "-1"], ["-1", "-0.5", "-1"], ["2", "0.1", "<=50K"]]
+
+
+def test_a_large_table_is_compressed_only_as_hard_as_pays():
+    random = np.random.default_rng(0)
+    for cells, codec in ((random.normal(size=100_000), "SNAPPY"), (np.arange(100_000) * 1000, "ZSTD")):
+        stored = to_parquet({"x": pl.Series(cells)})
+        assert pq.read_metadata(io.BytesIO(stored)).row_group(0).column(0).compression == codec
+        assert pq.read_table(io.BytesIO(stored))["x"].to_pylist() == from_parquet(stored)["x"].to_list() == list(cells)

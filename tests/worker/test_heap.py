@@ -4,9 +4,10 @@ import sys
 
 SCRIPT = """
 import numpy, psutil
-from foldwise.worker.heap import MUCH, Heap
+import foldwise.worker.heap as module
 
-heap, size = Heap(), lambda: psutil.Process().memory_info().rss
+module.MUCH = MUCH = 2**26
+heap, size = module.Heap(), lambda: psutil.Process().memory_info().rss
 before, at_first = size(), heap.patience
 freed, kept = numpy.ones(MUCH // 7), numpy.ones(1000)
 del freed

@@ -97,3 +97,21 @@ def test_a_start_from_some_of_the_rows_changes_no_result(case, monkeypatch):
     for name in ("estimate", "std_error"):
         assert_allclose(*(np.array(fit.of_terms(name), dtype=float) for fit in (warm, plain)), rtol=1e-5)
     assert_allclose(warm.predict(), plain.predict(columns), atol=1e-7)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_large_fit_equals_statsmodels(n_classes):
+    x, y, _ = problem(n_classes, 90_000)
+    fit, oracle = Fit("logistic", x, y), sm.MNLogit(y, sm.add_constant(x)).fit(disp=0, tol=1e-12)
+    assert_allclose(fit.of_terms("estimate"), oracle.params.T.ravel(), atol=1e-8)
+
+
+@pytest.mark.parametrize("apart", [0, 1e-7])
+def test_a_large_sample_s_weak_column_is_found(apart, monkeypatch):
+    monkeypatch.setattr("foldwise.core.models.glm.basis.FEWEST_SPARED", 100)
+    x, y, _ = problem(2, 10_000)
+    noise = np.random.default_rng(0).normal(size=len(y))
+    fit = Fit("logistic", np.column_stack([x, x[:, 0] + apart * noise]), y)
+    oracle = sm.Logit(y, sm.add_constant(np.column_stack([x, noise]) if apart else x)).fit(disp=0)
+    assert_allclose(fit.predict()[:, 1], oracle.predict(), atol=1e-7)
+    assert np.isnan(fit.of_terms("estimate")[-1]) == (not apart)

@@ -218,3 +218,15 @@ def test_nearly_weightless_missing_cells_can_be_split_off():
     weights = [1, 1e-12, 1e-12, 1e-12, 1e-12, 1]
     fit = Fit("tree", {"x": [2, 2, 0, np.nan, 8, 7]}, list("ababaa"), weights, criterion="gini")
     assert fit.predict()[[0, 5], 0] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("n_levels", [61, 62, 63, 64, 300])
+def test_new_rows_find_their_level_s_leaf_however_many_levels_there_are(n_levels):
+    random = np.random.default_rng(n_levels)
+    levels, means = np.arange(n_levels).astype(str), random.normal(size=n_levels)
+    fit = Fit("tree", {"shop": levels}, means, criterion="mse")
+    # Beside a word the levels sort as text, and so get other codes than in training.
+    chosen = random.permutation(n_levels)[3:]
+    predicted = fit.predict({"shop": [*levels[chosen], "elsewhere", None]})
+    assert_array_equal(predicted[:-2], means[chosen])
+    assert predicted[-2] == predicted[-1]

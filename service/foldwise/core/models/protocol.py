@@ -19,8 +19,6 @@ SINGLE_ROUNDING = 1e-6
 # The request's `model`, defaults filled in.
 Spec = Mapping[str, Any]
 # JSON's values, with numpy arrays allowed among them. A stored model is its state and nothing else.
-# A key of the spec of a fit that is only scored, and never described or stored.
-IS_ROUGH = "is_rough"
 State = dict[str, Any]
 
 

@@ -3,11 +3,11 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.core.models.protocol import IS_ROUGH, Model, Shape, Spec
+from foldwise.core.models.protocol import Model, Shape, Spec
 from foldwise.core.models.registry import MODELS
 from foldwise.core.resampling.dealing import pick_rows
 from foldwise.core.resampling.rebalancing import Rebalancing, class_shares, prior_odds
@@ -43,9 +43,6 @@ class Training:
     def effort(self) -> float:
         """About how many plain fits it is worth."""
         return sum(map(self.kind.effort, self.specs))
-
-    def only_scored(self) -> "Training":
-        return replace(self, specs=[{**spec, IS_ROUGH: True} for spec in self.specs])
 
     def table_of(self, sample: Sample) -> Table:
         return sample.table if self.features is None else sample.table.select(self.features)

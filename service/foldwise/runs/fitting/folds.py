@@ -96,7 +96,7 @@ class Folds:
     def score(self, training: Training, numbers: Sequence[int]) -> list[list[ScoredFold]]:
         """For each of the training's specs, the folds with these numbers."""
         by_spec: list[list[ScoredFold]] = [[] for _ in training.specs]
-        for fold, fits in self._fit(training.only_scored(), numbers):
+        for fold, fits in self._fit(training, numbers):
             for folds, trained in zip(by_spec, fits, strict=True):
                 # It does not depend on the spec.
                 baseline = None if folds is by_spec[0] else by_spec[0][-1].baseline

@@ -19,7 +19,7 @@ from foldwise.core.models.glm.options import GRADIENT_DESCENT
 from foldwise.core.models.glm.sandwich import deviations, is_robust, likelihood_sandwich
 from foldwise.core.models.glm.separation import Identification, identify
 from foldwise.core.models.glm.solution import Solution, warn_of_stopping
-from foldwise.core.models.protocol import IS_ROUGH, Convergence, Spec
+from foldwise.core.models.protocol import Convergence, Spec
 from foldwise.core.resampling.sample import Sample
 from foldwise.errors import Notice
 from foldwise.wording import quote_all
@@ -79,7 +79,7 @@ def _by_newton(plain: Likelihood, encoding: Encoding, spec: Spec, sample: Sample
     basis = find_basis(plain.design, sample.mass, penalties, encoding.offsets())
     free, to_terms = basis.free, basis.to_terms
     objective = replace(plain, design=basis.design, free=free, penalties=to_terms.T * penalties @ to_terms)
-    result = minimise(replace(objective, is_rough=IS_ROUGH in spec))
+    result = minimise(objective)
     identification = identify(objective, result)
     # From the fitted vector to the coefficients in the data's units, output by output.
     to_units = linalg.block_diag(*[encoding.to_data_units() @ to_terms[:, free]] * plain.n_outputs)

@@ -23,8 +23,6 @@ THINNING, FEWEST_THINNED, FEWEST_THINNED_A_TERM = 16, 5000, 50
 # A step this short, in coefficients of standardised columns, leaves the curvature as it was for all that matters.
 SHORT_STEP = 2e-3
 NEARLY_VANISHED = 1e-5
-# A rough fit may stop at so many times the tolerance, with under a thousandth of a standard error left to go.
-ROUGHNESS = 1000
 
 
 def softmax(log_odds: Floats) -> Floats:
@@ -56,8 +54,6 @@ class Likelihood(ABC):
     free: Flags
     penalties: Floats
     n_outputs: int = 1
-    # Whether the fit is only scored, as a fold's is. A large one is then spared its last digits.
-    is_rough: bool = False
 
     @abstractmethod
     def start(self) -> Floats:
@@ -242,9 +238,6 @@ def _iterate(objective: Likelihood, coefficients: Floats, guess: _Guess | None =
             if (reached := _descend(objective, coefficients, step, loss)) or converged:
                 break
         if reached:
-            # The second step is the first on the whole sample's own curvature.
-            if objective.is_rough and is_near and len(losses) == 2 and not (caution or converged):
-                converged = _most_left(promise, fitted, reached[2]) < ROUGHNESS * tolerance
             coefficients, loss, fitted = reached
             losses.append(loss)
         if converged or not reached:
@@ -253,14 +246,6 @@ def _iterate(objective: Likelihood, coefficients: Floats, guess: _Guess | None =
         if is_guessed or not is_near or np.abs(step).max() > SHORT_STEP:
             curvature = objective.information(fitted, objective.mass) + stiffness
     return NewtonResult(coefficients, fitted, step, [loss / total for loss in losses], converged)
-
-
-@np.errstate(all="ignore")
-def _most_left(promise: float, before: Floats, after: Floats) -> float:
-    """A bound on the next promise. The curvature has moved by no larger a share than some fitted value has."""
-    ratios = after / before
-    change = max(ratios.max(), 1 / ratios.min()) - 1
-    return float(promise * change**2) if change < 0.01 else np.inf
 
 
 @np.errstate(over="ignore", invalid="ignore")
