@@ -69,8 +69,8 @@ def test_every_call_of_many_runs(monkeypatch):
         run_here("cross_validation", columns, **body)
         run_here("cross_validation", columns | {"w": weights}, weight="w", **body)
     # With few groups, the rows are summed into a dense table of bins × groups.
-    grouped = {"y": TARGETS["two"], "called": TARGETS["two"][::-1], "level": FEATURES["level"]}
-    run_here("evaluation", grouped, predicted="called", group_by="level")
+    grouped = {"y": NOISY > 0, "risk": (X - X.min()) / np.ptp(X), "level": FEATURES["level"]}
+    run_here("evaluation", grouped, scores="risk", group_by="level", intervals={"resamples": 100})
     assert compared == {own.function.__name__ for own in loaded}
 
 

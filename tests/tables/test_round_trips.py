@@ -100,7 +100,7 @@ def test_numbers_and_harmless_text_in_a_download_are_untouched():
 
 def test_a_large_table_is_compressed_only_as_hard_as_pays():
     random = np.random.default_rng(0)
-    for cells, codec in ((random.normal(size=100_000), "SNAPPY"), (np.arange(100_000) * 1000, "ZSTD")):
-        stored = to_parquet({"x": pl.Series(cells)})
+    for column, codec in ((random.normal(size=100_000), "SNAPPY"), (np.arange(100_000) * 1000, "ZSTD")):
+        stored = to_parquet({"x": pl.Series(column)})
         assert pq.read_metadata(io.BytesIO(stored)).row_group(0).column(0).compression == codec
-        assert pq.read_table(io.BytesIO(stored))["x"].to_pylist() == from_parquet(stored)["x"].to_list() == list(cells)
+        assert pq.read_table(io.BytesIO(stored))["x"].to_pylist() == from_parquet(stored)["x"].to_list() == [*column]

@@ -220,8 +220,9 @@ def test_nearly_weightless_missing_cells_can_be_split_off():
     assert fit.predict()[[0, 5], 0] == pytest.approx(1)
 
 
-@pytest.mark.parametrize("n_levels", [61, 62, 63, 64, 300])
-def test_new_rows_find_their_level_s_leaf_however_many_levels_there_are(n_levels):
+@pytest.mark.parametrize("n_levels", [9, 62, 63, 64, 65, 300])
+def test_new_rows_find_their_level_s_leaf_however_many_levels_there_are(n_levels, monkeypatch):
+    monkeypatch.setattr("foldwise.core.models.tree.nodes.FEWEST_ROUTED", 3)
     random = np.random.default_rng(n_levels)
     levels, means = np.arange(n_levels).astype(str), random.normal(size=n_levels)
     fit = Fit("tree", {"shop": levels}, means, criterion="mse")
@@ -230,3 +231,17 @@ def test_new_rows_find_their_level_s_leaf_however_many_levels_there_are(n_levels
     predicted = fit.predict({"shop": [*levels[chosen], "elsewhere", None]})
     assert_array_equal(predicted[:-2], means[chosen])
     assert predicted[-2] == predicted[-1]
+
+
+def test_rows_that_go_down_side_by_side_end_where_they_would_node_by_node(monkeypatch):
+    def table(seed, levels):
+        random = np.random.default_rng(seed)
+        x = random.normal(size=(3000, 2)) * [1e300, 50]
+        x[random.random(x.shape) < 0.1] = np.nan
+        return {"huge": x[:, 0], "whole": np.round(x[:, 1]), "shop": random.choice([None, *levels], 3000)}
+
+    fit = Fit("tree", table(0, "bcdefg"), np.random.default_rng(2).normal(size=3000), criterion="mse")
+    assert len(fit.model.nodes) > 2000
+    routed = fit.predict(table(1, "abdefg"))
+    monkeypatch.setattr("foldwise.core.models.tree.nodes.FEWEST_ROUTED", np.inf)
+    assert_array_equal(routed, fit.predict(table(1, "abdefg")))

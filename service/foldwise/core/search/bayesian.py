@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -27,7 +28,13 @@ PROGRESS = 0.01
 LEAP = 0.3
 
 _blas_lock = threading.Lock()
-_blas = cache(ThreadpoolController)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    # It finds only the libraries that are loaded, and one command defers scipy's.
+    import_module("scipy.linalg")
+    return ThreadpoolController()
 
 
 def default_warmup(space: Space, trials: int) -> int:
@@ -101,7 +108,9 @@ def _as_targets(losses: Floats) -> Floats:
     losses = np.where(finite, losses, losses[finite].max()) / np.abs(losses[finite]).max()
     excess = losses - losses.min()
     typical = max(float(np.median(excess[excess > 0])), 1e-300)
-    targets = np.log1p(np.minimum(excess / typical, 100))
+    # The good half keeps its own scale, since a logarithm there would make a smooth optimum look like a spike.
+    relative = np.minimum(excess / typical, 100)
+    targets = np.minimum(relative, 1) + np.log(np.maximum(relative, 1))
     return np.asarray((targets - targets.mean()) / targets.std())
 
 

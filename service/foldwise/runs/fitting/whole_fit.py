@@ -43,22 +43,14 @@ class WholeFit:
         return NewModel(model, self.blob)
 
 
-@dataclass(frozen=True, eq=False)
-class Joined:
-    """All members of an ensemble, which other tasks have fitted, and their output for its rows."""
-
-    members: Sequence[Any]
-    output: Floats
-
-
 def fit_all_rows(
-    request: TrainingProblem, problem: LoadedProblem, dataset: Dataset, joined: Joined | None = None
+    request: TrainingProblem, problem: LoadedProblem, dataset: Dataset, members: Sequence[Any] = ()
 ) -> tuple[WholeFit, Floats]:
-    """Also returns its output for those rows."""
+    """Also returns its output for those rows. `members` are all of an ensemble's, if other tasks have fitted them."""
     sample, classes = problem.sample, problem.truth.classes if isinstance(problem.truth, ClassTruth) else None
     training = training_of([request.model], request.rebalance)
-    if joined:
-        trained = Trained(training.kind.join(sample, joined.members), training.specs[0], sample, sample, 0)
+    if members:
+        trained = Trained(training.kind.join(sample, members), training.specs[0], sample, sample, 0)
     else:
         trained = training.fit_one(sample)
     model, features = trained.model, sample.table.features
@@ -67,8 +59,7 @@ def fit_all_rows(
     is_rebalanced = bool(request.rebalance or warn_of_copies(dataset))
     if is_rebalanced:
         explanation = _without_tests(explanation)
-    tree = describe_tree(predictor, MAX_LISTED)
-    output = joined.output if joined else predict_finite(model, features, sample.rows)
+    tree, output = describe_tree(predictor, MAX_LISTED), predict_finite(model, features, sample.rows)
     notices = [
         *screen_features(sample),
         *model.notices,

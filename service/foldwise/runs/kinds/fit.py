@@ -1,19 +1,18 @@
 """Fits one model on all rows and stores it."""
 
-from functools import partial, reduce
-from itertools import chain
-from operator import add
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from foldwise.core.arrays import Floats
-from foldwise.core.models.protocol import Votes
+from foldwise.predictors.predictor import predict_finite
 from foldwise.runs.fitting.checking import check_problem, tasks_of
 from foldwise.runs.fitting.problem import load_problem
 from foldwise.runs.fitting.specs import training_of
 from foldwise.runs.fitting.validation import cut_into_parts
-from foldwise.runs.fitting.whole_fit import Joined, WholeFit, fit_all_rows
+from foldwise.runs.fitting.whole_fit import WholeFit, fit_all_rows
 from foldwise.runs.prediction_table import tabulate_predictions
-from foldwise.runs.protocol import Batch, Checked, Inputs, Outcome, RunContext, RunKind, Steps, run_one
+from foldwise.runs.protocol import Batch, Checked, Inputs, Outcome, RunContext, RunKind, Steps, Task, run_one
 from foldwise.schemas.datasets import Dataset
 from foldwise.schemas.fits import FitRequest, FitResult, FitRun
 from foldwise.schemas.reports import Report
@@ -32,12 +31,14 @@ def check(request: FitRequest, dataset: Dataset, inputs: Inputs) -> Checked[FitR
 
 
 def steps(request: FitRequest, context: RunContext) -> Steps[Outcome]:
-    if parts := _cut_into_parts(request, context.dataset):
-        fitted = yield Batch([partial(_fit_members, request, numbers) for numbers in parts], 2)
-        members, votes = zip(*fitted, strict=True)
-        joined = Joined(list(chain(*members)), reduce(add, votes).mean())
-        join, score = partial(_join, request, context.dataset, joined), partial(_score, request, joined.output)
-        fit, (train, predictions) = yield Batch([join, score])
+    tasks = [partial(_fit_members, request, numbers) for numbers in _cut_into_parts(request, context.dataset)]
+    if tasks:
+        members = [member for part in (yield Batch(tasks, 2)) for member in part]
+        joins: list[Task] = [
+            partial(_store, request, context.dataset, members),
+            partial(_score_joined, request, members),
+        ]
+        fit, (train, predictions) = yield Batch(joins)
     else:
         fit, train, predictions = yield from run_one(partial(fit_and_score, request, context.dataset))
     new = fit.as_new_model(context)
@@ -56,14 +57,19 @@ def _cut_into_parts(request: FitRequest, dataset: Dataset) -> list[range]:
     return cut_into_parts(training, dataset, MOST_PARTS) if n_numbers <= MOST_NUMBERS_IN_PARTS else []
 
 
-def _fit_members(request: FitRequest, numbers: range, inputs: Inputs) -> tuple[list[Any], Votes]:
-    training, sample = training_of([request.model], None), load_problem(request, inputs).sample
-    part = training.kind.fit_part(sample, training.specs[0], numbers)
-    return part.pack_members(), part.votes(sample.table.features, sample.rows)
+def _fit_members(request: FitRequest, numbers: range, inputs: Inputs) -> list[Any]:
+    training = training_of([request.model], None)
+    return training.kind.fit_part(load_problem(request, inputs).sample, training.specs[0], numbers).pack_members()
 
 
-def _join(request: FitRequest, dataset: Dataset, joined: Joined, inputs: Inputs) -> WholeFit:
-    return fit_all_rows(request, load_problem(request, inputs), dataset, joined)[0]
+def _store(request: FitRequest, dataset: Dataset, members: Sequence[Any], inputs: Inputs) -> WholeFit:
+    return fit_all_rows(request, load_problem(request, inputs), dataset, members)[0]
+
+
+def _score_joined(request: FitRequest, members: Sequence[Any], inputs: Inputs) -> tuple[Report, bytes]:
+    sample = load_problem(request, inputs).sample
+    model = training_of([request.model], None).kind.join(sample, members)
+    return _score(request, predict_finite(model, sample.table.features, sample.rows), inputs)
 
 
 def fit_and_score(request: FitRequest, dataset: Dataset, inputs: Inputs) -> tuple[WholeFit, Report, bytes]:

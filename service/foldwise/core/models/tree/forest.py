@@ -11,6 +11,7 @@ from foldwise.core.arrays import Floats, Ints
 from foldwise.core.lazy import cached_property
 from foldwise.core.models.protocol import Explanation, Model, Shape, Size, Spec, State, Votes
 from foldwise.core.models.tree.growth import Grower
+from foldwise.core.models.tree.layout_kernels import LEAF
 from foldwise.core.models.tree.model import CRITERION, HEAVIER_SIDE
 from foldwise.core.models.tree.nodes import Splits
 from foldwise.core.models.tree.vocabulary import Binding, Vocabulary
@@ -36,6 +37,7 @@ class _Member(NamedTuple):
     gains: Floats
     n_parameters: int
     # The leaf of each of the table's rows, or 0 if it did not grow on that. None if this would outweigh the tree.
+    # Beside a packed tree it is of the sample's rows, and counts the leaves alone.
     own_leaves: Ints | None
 
 
@@ -85,7 +87,16 @@ class Forest(Model):
         return cls._of(_grow_trees(grower, sample, spec, numbers), grower.vocabulary, sample)
 
     def pack_members(self) -> list[_Member]:
-        return [member._replace(tree=_packed(member.tree), own_leaves=None) for member in self.members]
+        """With the leaves of all their own rows, which spares the tasks that join them."""
+        assert self.sample is not None
+        binding, packed = self.vocabulary.bind(self.sample.table.features), []
+        for member, tree in zip(self.members, self.trees, strict=True):
+            leaves = member.own_leaves
+            if leaves is not None:
+                places = ((tree.left == LEAF).cumsum() - 1).astype(leaves.dtype)
+                leaves = places.take(_leaves_of(tree, leaves, binding, self.sample.rows))
+            packed.append(member._replace(tree=tree.pack(), own_leaves=leaves))
+        return packed
 
     @classmethod
     def join(cls, sample: Sample, members: Iterable[_Member]) -> Self:
@@ -106,8 +117,7 @@ class Forest(Model):
     def votes(self, features: Features, rows: Ints) -> Votes:
         binding = self.vocabulary.bind(features)
         if self.sample and features is self.sample.table.features:
-            known = (member.own_leaves for member in self.members)
-            by_tree = (_predict_own(*pair, binding, rows) for pair in zip(self.trees, known, strict=True))
+            by_tree = (_predict_own(member, binding, rows, self.sample.rows) for member in self.members)
         else:
             by_tree = (tree.predict(binding, rows) for tree in self.trees)
         excess = np.zeros_like(first := next(by_tree))
@@ -178,10 +188,20 @@ def _grow_trees(grower: Grower, sample: Sample, spec: Spec, numbers: range) -> I
         yield _Member(Splits.of(nodes.arrays()), nodes.gains_by_feature(n_features), nodes.n_parameters, leaves)
 
 
-def _predict_own(tree: Splits, known: Ints | None, binding: Binding, rows: Ints) -> Floats:
+def _predict_own(member: _Member, binding: Binding, rows: Ints, own_rows: Ints) -> Floats:
+    """For rows of the table that it grew on."""
+    tree, known = member.tree, member.own_leaves
+    if isinstance(tree, Splits):
+        return tree.value.take(_leaves_of(tree, known, binding, rows), axis=0)
+    if known is not None and rows is own_rows:
+        return np.asarray(tree["value"].take(known, axis=0))
+    return Splits.unpack(tree).predict(binding, rows)
+
+
+def _leaves_of(tree: Splits, known: Ints | None, binding: Binding, rows: Ints) -> Ints:
     """Only the rows that the tree did not grow on have to go down it."""
     if known is None:
-        return tree.predict(binding, rows)
+        return tree.leaves_of(binding, rows)
     unknown = np.flatnonzero((leaves := known.take(rows)) == 0)
     leaves[unknown] = tree.leaves_of(binding, rows.take(unknown))
-    return tree.value.take(leaves, axis=0)
+    return leaves

@@ -7,9 +7,12 @@ import numpy as np
 
 from foldwise.core.arrays import ROUNDING, Flags, Floats, Ints, as_ints
 from foldwise.core.models.tree.layout_kernels import LEAF
+from foldwise.core.models.tree.route_kernels import MOST_CODES, route_rows
 from foldwise.core.models.tree.vocabulary import Binding
-from foldwise.core.models.tree.walk_kernels import HIGH_CODES, find_leaves, order_by_level
-from foldwise.core.sorting import order_of
+from foldwise.core.models.tree.walk_kernels import find_leaves, order_by_level
+
+# Rows go side by side down a tree of at least so many nodes, unless they are too few to pay for laying those out.
+FEWEST_ROUTED, MOST_NODES_A_ROW = 2000, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,13 +84,14 @@ class Splits:
         return self.value.take(self.leaves_of(binding, rows), axis=0)
 
     def leaves_of(self, binding: Binding, rows: Ints) -> Ints:
-        owners = np.arange(len(self)).repeat(np.diff(self.category_starts))
-        codes = binding.level_codes[binding.level_starts[self.feature[owners]] + self.categories]
-        if binding.most_codes > HIGH_CODES:
-            codes = codes[order_of((owners << 32) + codes)]
-        leaves, cells = np.zeros(len(rows), dtype=np.int64), binding.features.cells
-        nodes = self.left, self.feature, self.threshold, self.missing_left, self.category_starts, codes
-        find_leaves(cells, binding.lines, as_ints(rows), *nodes, leaves)
+        leaves = np.empty(len(rows), dtype=np.int64)
+        columns = binding.features.cells, binding.lines, binding.level_starts, binding.level_codes
+        nodes: tuple[Any, ...] = (self.left, self.feature, self.threshold, self.missing_left)
+        nodes += (self.category_starts, self.categories, leaves)
+        if binding.most_codes <= MOST_CODES and FEWEST_ROUTED <= len(self) <= MOST_NODES_A_ROW * len(rows):
+            route_rows(*columns, as_ints(rows), *nodes)
+        else:
+            find_leaves(*columns, np.zeros(binding.most_codes + 2, dtype=bool), as_ints(rows), *nodes)
         return leaves
 
 

@@ -14,7 +14,7 @@ from foldwise.core.resampling.sample import Sample
 from foldwise.core.table import Features
 from foldwise.errors import Notice
 
-# The code of a level that a column lacks.
+# A level that a column lacks has the last code but one.
 _ABSENT = -2
 
 

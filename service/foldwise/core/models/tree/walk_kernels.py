@@ -1,105 +1,123 @@
-"""Sends rows down a tree side by side, a level at a time, which needs no branch that could not be foreseen."""
+"""Sends rows down a tree, a node at a time, which needs no branch a row."""
 
 import numpy as np
 
 from foldwise.core.arrays import Flags, Floats, Ints
 from foldwise.core.kernels import kernel, kernel_part, read_only, unsigned
-from foldwise.core.models.tree.layout_kernels import LEAF, LOW_HALF
+from foldwise.core.models.tree.layout_kernels import LEAF
 
-# Rows go down in blocks, whose cells stay in the cache. Those at a leaf are taken out after so many levels.
-BLOCK_ROWS, LEVELS_A_ROUND = 256, 3
-# A node has a bit for each code below this that goes left. Higher ones are looked up.
-HIGH_CODES = 62
+# Rows go down in blocks, whose cells stay in the cache. An entry is a row, then so many bits of its place there.
+BLOCK_BITS = 15
+BLOCK_ROWS = 1 << BLOCK_BITS
 
 _INTS = read_only("int64")
 
 
 @kernel_part
-def _is_listed(code: float, codes: Ints, start: int, end: int) -> bool:
-    while end - start > 1:
-        middle = (start + end) >> 1
-        is_past = codes[unsigned(middle)] > code
-        start, end = start if is_past else middle, middle if is_past else end
-    return bool(codes[unsigned(start)] == code)
+def _part_numbers(entries: Ints, cells: Floats, threshold: float, missing_left: bool, spare: Ints) -> int:
+    """Moves the entries that go left to the front, and the others to `spare`. Returns the number of the left ones."""
+    n_left = unsigned(0)
+    for index in range(len(entries)):
+        entry = entries[index]
+        cell = cells[unsigned(entry >> BLOCK_BITS)]
+        entries[n_left] = spare[unsigned(index) - n_left] = entry
+        n_left += unsigned(not cell > threshold if missing_left else cell <= threshold)
+    return int(np.int64(n_left))
 
 
 @kernel_part
-def _step(cells: Floats, routes: Ints, bars: Floats, rows: Ints, nodes: Ints, children: Ints) -> None:
-    """Every high code goes right."""
-    for place in range(len(nodes)):
-        node = unsigned(nodes[place])
-        route, bits = routes[node, 0], routes[node, 1]
-        cell = cells[unsigned(route >> 33), unsigned(rows[place])]
-        # Any number gets some code too, but its node has no bits.
-        code = int(abs(cell) if abs(cell) < HIGH_CODES else float(HIGH_CODES))
-        children[place] = (route & LOW_HALF) - (
-            (bits >> code | (cell <= bars[node]) | route >> 32 & np.isnan(cell)) & 1
-        )
+def _part_levels(entries: Ints, cells: Floats, by_code: Flags, spare: Ints) -> int:
+    """Likewise. The last flag is for a missing cell."""
+    n_left, missing = unsigned(0), len(by_code) - 1.0
+    for index in range(len(entries)):
+        entry = entries[index]
+        cell = cells[unsigned(entry >> BLOCK_BITS)]
+        entries[n_left] = spare[unsigned(index) - n_left] = entry
+        n_left += unsigned(by_code[unsigned(np.int64(cell if cell < missing else missing))])
+    return int(np.int64(n_left))
 
 
 @kernel_part
-def _turn_listed(
-    cells: Floats, routes: Ints, starts: Ints, codes: Ints, rows: Ints, nodes: Ints, children: Ints
+def _walk(
+    binding: tuple[Floats, Ints, Ints, Ints, Flags],
+    nodes: tuple[Ints, Ints, Floats, Flags, Ints, Ints],
+    rows: Ints,
+    entries: Ints,
+    spare: Ints,
+    waiting: Ints,
+    leaves: Ints,
 ) -> None:
-    """Sends left the high codes that a node lists."""
-    for place in range(len(nodes)):
-        start, end = starts[nodes[place]], starts[nodes[place] + 1]
-        if start < end and codes[end - 1] >= HIGH_CODES:
-            cell = cells[routes[nodes[place], 0] >> 33, rows[place]]
-            children[place] -= cell >= HIGH_CODES and _is_listed(cell, codes, start, end)
+    cells, lines, level_starts, level_codes, by_code = binding
+    left, feature, threshold, missing_left, category_starts, categories = nodes
+    for place in range(len(rows)):
+        entries[place] = rows[place] << BLOCK_BITS | place
+    n_waiting, waiting[0, 0], waiting[0, 1], waiting[0, 2] = 1, 0, 0, len(rows)
+    while n_waiting:
+        n_waiting -= 1
+        node, start, end = waiting[n_waiting, 0], waiting[n_waiting, 1], waiting[n_waiting, 2]
+        own = entries[start:end]
+        if left[node] == LEAF:
+            for index in range(len(own)):
+                leaves[unsigned(own[index] & (BLOCK_ROWS - 1))] = node
+            continue
+        if np.isnan(threshold[node]):
+            codes, listed = (
+                level_codes[level_starts[feature[node]] :],
+                range(category_starts[node], category_starts[node + 1]),
+            )
+            for place in listed:
+                by_code[codes[categories[place]]] = True
+            by_code[-1] = missing_left[node]
+            n_left = _part_levels(own, cells[lines[feature[node]]], by_code, spare)
+            for place in listed:
+                by_code[codes[categories[place]]] = False
+        else:
+            n_left = _part_numbers(own, cells[lines[feature[node]]], threshold[node], missing_left[node], spare)
+        right = own[n_left:]
+        for index in range(len(right)):
+            right[index] = spare[index]
+        for side in range(2):
+            low, high = (start + n_left, end) if side else (start, start + n_left)
+            waiting[n_waiting, 0], waiting[n_waiting, 1], waiting[n_waiting, 2] = left[node] + side, low, high
+            n_waiting += high > low
 
 
 @kernel(
-    f"void({read_only('float64', 2)}, {_INTS}, {_INTS}, {_INTS}, {_INTS}, {read_only('float64')},"
-    f" {read_only('boolean')}, {_INTS}, {_INTS}, int64[::1])"
+    f"void({read_only('float64', 2)}, {_INTS}, {_INTS}, {_INTS}, boolean[::1], {_INTS}, {_INTS}, {_INTS},"
+    f" {read_only('float64')}, {read_only('boolean')}, {_INTS}, {_INTS}, int64[::1])"
 )
 def find_leaves(
     cells: Floats,
     lines: Ints,
+    level_starts: Ints,
+    level_codes: Ints,
+    by_code: Flags,
     rows: Ints,
     left: Ints,
     feature: Ints,
     threshold: Floats,
     missing_left: Flags,
-    starts: Ints,
-    codes: Ints,
+    category_starts: Ints,
+    categories: Ints,
     leaves: Ints,
 ) -> None:
-    """The nodes are those of `Splits`, but their categories are the cells' own `codes`. `leaves` is zeros.
+    """The first four are those of a `Binding`, and those after `rows` of `Splits`.
 
-    A node's codes must ascend if any is high.
+    `by_code` is a clear flag for each code of any column, one for a level that it lacks, and one for missing cells.
     """
-    if left[0] == LEAF:
-        return
-    # One word has a node's line of cells, whether missing ones go left, and its right child. The next has its bits.
-    # A leaf sends every row right, to itself.
-    routes, bars, has_high = np.empty((len(left), 2), np.int64), np.empty(len(left)), False
-    for node in range(len(left)):
-        is_leaf, bits = left[node] == LEAF, 0
-        for place in range(starts[node], starts[node + 1]):
-            bits |= 1 << codes[place] if 0 <= codes[place] < HIGH_CODES else 0
-            has_high |= codes[place] >= HIGH_CODES
-        route = lines[max(feature[node], 0)] << 33 | int(missing_left[node]) << 32 | left[node] + 1
-        routes[node, 0] = node if is_leaf else route
-        routes[node, 1], bars[node] = 0 if is_leaf else bits, np.nan if is_leaf else threshold[node]
-    room = np.empty((4, BLOCK_ROWS), np.int64)
-    places, own_rows, nodes, children = room[0], room[1], room[2], room[3]
+    entries, spare = np.empty(min(len(rows), BLOCK_ROWS), np.int64), np.empty(min(len(rows), BLOCK_ROWS), np.int64)
+    waiting = np.empty((len(left) // 2 + 2, 3), np.int64)
     for first in range(0, len(rows), BLOCK_ROWS):
-        n_going = min(BLOCK_ROWS, len(rows) - first)
-        for index in range(n_going):
-            places[index], own_rows[index], nodes[index] = first + index, rows[first + index], 0
-        while n_going:
-            for _ in range(LEVELS_A_ROUND):
-                _step(cells, routes, bars, own_rows, nodes[:n_going], children)
-                if has_high:
-                    _turn_listed(cells, routes, starts, codes, own_rows, nodes[:n_going], children)
-                nodes, children = children, nodes
-            n_kept = 0
-            for index in range(n_going):
-                place, row, node, kept = places[index], own_rows[index], nodes[index], unsigned(n_kept)
-                n_kept += routes[unsigned(node), 0] != node
-                leaves[unsigned(place)], places[kept], own_rows[kept], nodes[kept] = node, place, row, node
-            n_going = n_kept
+        block = slice(first, first + BLOCK_ROWS)
+        _walk(
+            (cells, lines, level_starts, level_codes, by_code),
+            (left, feature, threshold, missing_left, category_starts, categories),
+            rows[block],
+            entries,
+            spare,
+            waiting,
+            leaves[block],
+        )
 
 
 @kernel(f"int64({_INTS}, int64[::1])")
