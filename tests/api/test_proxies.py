@@ -6,10 +6,12 @@ from contextlib import contextmanager
 
 import httpx
 import pytest
+from fastapi.routing import iter_route_contexts
 from pydantic import ValidationError
 
 from foldwise import Client
 from foldwise.api import dependencies
+from foldwise.api.app import describe_app
 from foldwise.services.keys import create_key
 from foldwise.settings import Settings
 from tests.support.fronts import from_the_manual, nginx
@@ -163,3 +165,12 @@ def test_origins_are_read_as_browsers_write_them():
 def test_a_bad_setting_is_refused(setting):
     with pytest.raises(ValidationError, match=next(iter(setting))):
         Settings(**setting)
+
+
+def test_no_prefix_may_begin_as_one_of_the_service_s_own_paths():
+    paths = [route.path for route in iter_route_contexts(describe_app().routes)]
+    firsts = {path.split("/")[1] for path in paths} - {""}
+    assert {"v1", "models"} < firsts
+    for first in firsts:
+        with pytest.raises(ValidationError, match="own paths"):
+            Settings(path_prefix=f"/{first}")

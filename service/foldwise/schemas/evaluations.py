@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_serializer, model_validator
 
 from foldwise.schemas.base import Label, Name, Reply, Request, problem
 from foldwise.schemas.datasets import Data
@@ -64,7 +64,9 @@ class Source(SourceFields):
 
 
 class Scored(RunRequest):
-    target: str | None = Field(default=None, description="The column of the truth, for the tasks that have one.")  # type: ignore[assignment]
+    target: str | None = Field(  # type: ignore[assignment]
+        default=None, description="The column of the truth. A run of a task that has none echoes it as empty."
+    )
     task: str | None = Field(  # type: ignore[assignment]
         default=None,
         description="As `/v1/metrics?task=all` names it. Only classification and regression need not be stated.",
@@ -111,6 +113,21 @@ class Scored(RunRequest):
     on_missing: Literal["refuse", "drop"] = Field(
         default="refuse", description="What to do with rows that lack a cell which scoring needs."
     )
+
+    @property
+    def _takes_no_target(self) -> bool:
+        return self.task == "item_scores" or self.targets is not None
+
+    @model_validator(mode="after")
+    def _read_empty_target(self) -> Self:
+        if self.target == "" and self._takes_no_target:
+            self.target = None
+        return self
+
+    @field_serializer("target", when_used="json")
+    def _write_empty_target(self, target: str | None) -> str | None:
+        """The first release's client cannot read a run whose target is null."""
+        return "" if target is None and self._takes_no_target else target
 
     @property
     def gap_columns(self) -> dict[str, str]:

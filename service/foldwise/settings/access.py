@@ -10,7 +10,10 @@ from foldwise.settings.base import SettingsGroup
 
 _ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://([a-z0-9_.-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?")
 # Under one of these, a path with the prefix could not be told from a path without it.
-_OWN_FOLDERS = ("v1", "docs", "datasets", "runs", "studies", "metrics", "healthz", "readyz")
+_OWN_FOLDERS = (
+    *("v1", "docs", "static-offline-docs", "openapi.json", "metrics", "healthz", "readyz"),
+    *("datasets", "runs", "models", "monitors", "studies", "sign-in", "sign-out"),
+)
 
 
 class AccessSettings(SettingsGroup):

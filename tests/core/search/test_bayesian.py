@@ -99,14 +99,15 @@ def test_the_search_leaves_a_region_where_trials_fail_or_diverge(bad):
 
 
 def test_a_stalled_search_looks_elsewhere(monkeypatch):
-    def far_trials():
-        plan = plan_of({"x": floats(0, 1), "y": floats(0, 1)}, "bayesian", trials=30)
+    def far_trials(seed):
+        plan = plan_of({"x": floats(0, 1), "y": floats(0, 1)}, "bayesian", trials=30, seed=seed)
         trials = run_search(plan, lambda x, y: math.hypot(x - 0.3, y - 0.6) ** 2)
         return sum(math.dist(trial.point, (0.3, 0.6)) > 0.05 for trial in trials[20:])
 
-    leaping = far_trials()
+    leaping = list(map(far_trials, range(4)))
     monkeypatch.setattr(bayesian, "LEAP", 0)
-    assert leaping >= 4 > far_trials()
+    staying = list(map(far_trials, range(4)))
+    assert min(leaping) >= 5 > np.mean(staying)
 
 
 def test_the_number_of_blas_threads_changes_no_bit(monkeypatch):
