@@ -26,6 +26,7 @@ model = make_pipeline(encoder, DecisionTreeClassifier(random_state=0))
 scores = cross_validate(model, table, species, cv=StratifiedKFold(10, shuffle=True, random_state=0))
 print(f"accuracy is {scores['test_score'].mean():.3f}")
 """
+COMPILE = "from foldwise.worker.child import load_kernels; load_kernels()"
 FOLDWISE = Path(sys.executable).with_name("foldwise")
 CV = (FOLDWISE, "cv", "penguins.csv", "--target", "species", "--model", "tree")
 
@@ -48,11 +49,18 @@ def figures(bench):
         home = tempfile.mkdtemp(dir=folder)
         return run(CV, XDG_CACHE_HOME=home, FOLDWISE_DATA_DIR=home)
 
+    def uncompiled():
+        """As it stays for someone who has only run commands on small tables."""
+        return run(CV, XDG_CACHE_HOME=str(folder))
+
     def script(floor):
         # The folds differ, and a row is 0.003.
         return [Peer("pandas and scikit-learn", floor, {"": lambda: run([sys.executable, "-c", SCRIPT])}, within(0.03))]
 
-    if bench.wants(workload := "`foldwise cv` on penguins"):
+    if bench.wants(workload := "`foldwise cv` on penguins, with compiled kernels"):
+        subprocess.run([sys.executable, "-c", COMPILE], env=environment, check=True)
         yield from bench.race(workload, lambda: run(CV), script(1))
+    if bench.wants(workload := "`foldwise cv` on penguins, with none compiled") and not bench.is_tiny:
+        yield from bench.race(workload, uncompiled, script(1))
     if bench.wants(workload := "`foldwise cv` on penguins, the first time on a machine") and not bench.is_tiny:
         yield from bench.race(workload, first_time, script(0.25))

@@ -99,9 +99,12 @@ class _Type:
 
     def __init__(self, name: str) -> None:
         self.dtype = np.dtype(name)
+        self._largest = int(np.iinfo(name).max) if self.dtype.kind in "iu" else -1
 
     def __call__(self, value: float) -> Any:
-        return self.dtype.type(value).item()
+        # Most conversions are of an index that fits already, and numpy is slow to find that out.
+        is_kept = type(value) is int and 0 <= value <= self._largest
+        return value if is_kept else self.dtype.type(value).item()
 
 
 # All that a kernel may use. Any other name raises.

@@ -178,6 +178,17 @@ def read_only(element: str, dimensions: int = 1) -> str:
     return f"Array({element}, {dimensions}, 'C', readonly=True)"
 
 
+def has_cache() -> bool:
+    """Whether any kernel has been compiled on this machine, by whichever version."""
+    with suppress(OSError, RuntimeError):
+        return any(_cache_root().glob("*/compiled"))
+    return False
+
+
+def _cache_root() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "foldwise" / "kernels"
+
+
 @cache
 def _cache_folder(source: str) -> Path | None:
     """The cache holds machine code, so a shared temporary folder, which others could plant, is no fallback."""
@@ -187,8 +198,7 @@ def _cache_folder(source: str) -> Path | None:
         digest = hashlib.sha256(numba.__version__.encode() + Path(__file__).read_bytes())
         for sibling in sorted({Path(source), *Path(source).parent.glob("*kernels.py")}):
             digest.update(sibling.read_bytes())
-        base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        folder = base / "foldwise" / "kernels" / digest.hexdigest()[:16]
+        folder = _cache_root() / digest.hexdigest()[:16]
         folder.mkdir(parents=True, exist_ok=True)
     except (OSError, RuntimeError):
         return None

@@ -27,7 +27,10 @@ import_module("scipy.linalg")
 import_module("scipy.special")
 import_module(f"{__package__}.child")
 import_module("foldwise.tables.reader_process")
-import_module("foldwise.core.kernels").prepare_compiler()
+kernels = import_module("foldwise.core.kernels")
+# With nothing to load, one command on a small table never needs the compiler.
+if not is_one_command() or kernels.has_cache():
+    kernels.prepare_compiler()
 gc.freeze()
 gc.enable()
 sys.excepthook = _report
