@@ -181,7 +181,9 @@ class Estimator:
         if not metric.is_proportion:
             if own.losses.counted is None and own.rows.groups is None and not own.losses.is_bounded:
                 self.spreads[metric.name] = spread
-            return mean_interval(own, spread, self.confidence, self.name_of("jackknife"))
+            bounds = mean_interval(own, spread, self.confidence, self.name_of("jackknife"))
+            # A point must stay one, though the jackknife rounds the value in its own way.
+            return replace(bounds, lower=value, upper=value) if bounds.lower == bounds.upper else bounds
         if np.isnan(spread.error) and len(own.moves) < 2:
             return Bounds(np.nan, np.nan, WILSON)
         lower, upper = self._share_ends(value, effective_size_of_share(own, spread, self.confidence))
