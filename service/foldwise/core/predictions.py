@@ -82,7 +82,7 @@ class Predictions(ABC):
 
     def spare_memory(self) -> None:
         """Lets go of the largest things that scoring has cached. They are worked out again if they are wanted."""
-        for name in ("steps", "probability_of_truth"):
+        for name in ("steps", "positive_ranks", "probability_of_truth"):
             vars(self).pop(name, None)
 
     def take_slice(self, rows: Ints) -> Self:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, Ints, as_ints, ratio
+from foldwise.core.arrays import Floats, Ints, as_floats, as_ints, ratio
 from foldwise.core.metrics.curve_kernels import bin_forecasts
 from foldwise.core.metrics.losses import summarise_loss
 from foldwise.core.metrics.metric import NON_NEGATIVE, UNIT, Metric, Recipe, Summariser, Tally, UndefinedError
@@ -90,7 +90,7 @@ def calibration_bins(predictions: ClassPredictions) -> tuple[Ints, Floats, Float
     """
     probabilities = probabilities_of(predictions)
     if predictions.n_classes == 2:
-        forecasts = np.ascontiguousarray(probabilities[:, predictions.classes.positive])
+        forecasts = probabilities[:, predictions.classes.positive]
         hits = predictions.actual == predictions.classes.positive
     else:
         forecasts, hits = np.empty(len(predictions)), np.empty(len(predictions))
@@ -100,7 +100,7 @@ def calibration_bins(predictions: ClassPredictions) -> tuple[Ints, Floats, Float
 
 def _bins_of(forecasts: Floats, mass: Floats) -> Ints:
     order, bins = order_of(forecasts), np.empty(len(forecasts), dtype=np.int64)
-    deal_into_bins(forecasts, order, mass, CALIBRATION_BINS, bins)
+    deal_into_bins(as_floats(forecasts), order, mass, CALIBRATION_BINS, bins)
     return bins
 
 
