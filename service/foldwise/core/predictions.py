@@ -85,6 +85,9 @@ class Predictions(ABC):
         for name in ("steps", "positive_ranks", "probability_of_truth"):
             vars(self).pop(name, None)
 
+    def share_work_with(self, whole: Self, others: Self) -> None:  # noqa: B027
+        """These rows and the others make up the whole, which may know something that serves every fold."""
+
     def take_slice(self, rows: Ints) -> Self:
         """Like `take`, for rows that were chosen by what they are, and so may differ from the rest."""
         return replace(self.take(rows), share_of_all=len(rows) / len(self))
@@ -138,8 +141,7 @@ class NumberPredictions(Predictions):
         """The actual values in ascending order, and their masses."""
         return sort_with_weights(self.actual, self.mass)
 
-    def sort_as_rest_of(self, whole: Self, others: Self) -> None:
-        """These rows and the others make up the whole, whose sort then serves every fold."""
+    def share_work_with(self, whole: Self, others: Self) -> None:
         if whole.is_even:
             rest = np.empty(len(self) + 1)
             take_away(whole.sorted_actual[0], np.sort(others.actual), rest)

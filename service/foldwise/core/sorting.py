@@ -17,7 +17,7 @@ BLOCK_ROWS = 1024
 
 def order_of(values: NDArray[Any]) -> Ints:
     """A stable `argsort`."""
-    return values.argsort(kind="stable") if len(values) < FEW else _sort(values)[0]
+    return _sort(values)[0]
 
 
 def rank(values: Floats) -> tuple[Floats, Ints]:
@@ -27,8 +27,7 @@ def rank(values: Floats) -> tuple[Floats, Ints]:
 
 def rank_with_order(values: Floats) -> tuple[Floats, Ints, Ints]:
     """What `rank` gives, and what `order_of` does."""
-    values = np.asarray(values, dtype=np.float64)
-    order, ascending = (order := order_of(values), values[order]) if len(values) < FEW else _sort(values)
+    order, ascending = _sort(np.asarray(values, dtype=np.float64))
     places = np.empty(len(values), dtype=np.int32)
     return ascending[: rank_in_order(ascending, order, places)], places, order
 
@@ -51,6 +50,8 @@ def _sort(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
 
     So each value gives up its last bits to its row, and a plain sort of those keys all but orders the rows.
     """
+    if len(values) < FEW:
+        return (order := values.argsort(kind="stable")), values[order]
     doubles, mask = np.add(values, 0.0, dtype=np.float64), (1 << len(values).bit_length()) - 1
     # As integers, these are in the order of the numbers, with one zero, and NaN last.
     doubles[np.isnan(doubles)] = np.nan

@@ -158,7 +158,7 @@ def _relative_median(p: NumberPredictions) -> float:
 
 
 def _middle_of_range(p: NumberPredictions) -> float:
-    return float(p.sorted_actual[0][0] / 2 + p.sorted_actual[0][-1] / 2)
+    return float(p.actual.min() / 2 + p.actual.max() / 2)
 
 
 def _middle_of_shortest_half(p: NumberPredictions) -> float:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import groupby
 from operator import add
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from foldwise.core.metrics.metric import Metric
 from foldwise.core.metrics.scorer import Score, Scorer
 from foldwise.core.models.protocol import Shape, Votes
 from foldwise.core.models.training import Trained, Training
-from foldwise.core.predictions import ClassPredictions, NumberPredictions, Predictions
+from foldwise.core.predictions import ClassPredictions, Predictions
 from foldwise.core.resampling.sample import Sample
 from foldwise.core.resampling.splits import Fold, Splitter
 from foldwise.errors import Notice
@@ -172,9 +172,9 @@ class Folds:
     def _baseline(self, given: Sample, test: Predictions) -> Baselines:
         """Where classes are about even, the majority of a fold's training rows is the class that its test rows lack
         most, and scores far below chance. In small or stratified folds, all rows then choose the constant decision."""
-        train = self.truth.alone(given.rows)
-        if isinstance(train, NumberPredictions) and len(train) + len(test) == len(self.sample):
-            train.sort_as_rest_of(cast(NumberPredictions, self._whole), cast(NumberPredictions, test))
+        train: Predictions = self.truth.alone(given.rows)
+        if len(train) + len(test) == len(self.sample):
+            train.share_work_with(self._whole, test)
         baselines = baseline_scores(self.task, self.metrics, train, test)
         is_tilted = self.splitter.trains_on_the_rest and (
             getattr(self.splitter, "stratify", False) or len(test) < SMALL_FOLD

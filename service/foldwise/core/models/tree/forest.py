@@ -13,7 +13,7 @@ from foldwise.core.models.protocol import Explanation, Model, Shape, Size, Spec,
 from foldwise.core.models.tree.growth import Grower
 from foldwise.core.models.tree.layout_kernels import LEAF
 from foldwise.core.models.tree.model import CRITERION, HEAVIER_SIDE
-from foldwise.core.models.tree.nodes import Splits
+from foldwise.core.models.tree.nodes import Splits, list_features
 from foldwise.core.models.tree.vocabulary import Binding, Vocabulary
 from foldwise.core.predictions import Task
 from foldwise.core.resampling.sample import Sample
@@ -156,9 +156,10 @@ class Forest(Model):
 
     @cached_property
     def _used_features(self) -> list[int]:
-        # Packed features count from 1, after the leaves' 0.
-        features = (tree.feature + 1 if isinstance(tree, Splits) else tree["feature"] for tree in self.held)
-        return sorted({feature for own in features for feature in np.flatnonzero(np.bincount(own)[1:]).tolist()})
+        by_tree = (
+            each.used_features() if isinstance(each, Splits) else list_features(each["feature"]) for each in self.held
+        )
+        return sorted(set().union(*by_tree))
 
 
 def _packed(tree: _Tree) -> dict[str, Any]:

@@ -77,7 +77,7 @@ class Splits:
         )
 
     def used_features(self) -> list[int]:
-        return np.flatnonzero(np.bincount(self.feature + 1)[1:]).tolist()
+        return list_features(self.feature + 1)
 
     def predict(self, binding: Binding, rows: Ints) -> Floats:
         """Each row's leaf's value."""
@@ -175,6 +175,11 @@ class Nodes(Splits):
         risk = self.share * self.impurity
         gains = risk[splits] - risk[self.left[splits]] - risk[self.left[splits] + 1]
         return np.asarray(np.bincount(self.feature[splits], np.maximum(gains, 0), n_features), dtype=np.float64)
+
+
+def list_features(packed: Ints) -> list[int]:
+    """The distinct ones, from a packed tree's `feature`, which counts from 1 after the leaves' 0."""
+    return np.flatnonzero(np.bincount(packed)[1:]).tolist()
 
 
 def list_by_level(left: Ints) -> Ints:
